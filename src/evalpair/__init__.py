@@ -1,0 +1,1 @@
+"""Paired, cluster-aware decisions on whether one model can replace another."""
