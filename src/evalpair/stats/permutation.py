@@ -1,0 +1,109 @@
+"""The permutation test: flip the signs of whole clusters' sums."""
+
+import math
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evalpair.stats.arrays import Floats, check_resamples
+from evalpair.stats.flips import flipped_totals, signed_sums
+from evalpair.stats.lattice import lattice_null
+from evalpair.stats.sums import ClusterSums, summarize
+
+ALTERNATIVES = ("two-sided", "greater", "less")
+MOST_ENUMERATED = 18
+BINS = 41
+
+
+@dataclass(frozen=True, eq=False)
+class PermutationResult:
+    p_value: float
+    p_greater: float  # against "the candidate's scores are higher"
+    p_less: float
+    exact: bool
+    method: str  # enumeration, convolution, mcnemar or sampled
+    alternative: str
+    n_resamples: int  # as asked; an exact method draws none
+    seed: int
+    null_sd: float  # of the mean delta
+    smallest_p: float  # the smallest one-sided p that these clusters could give
+    null_edges: Floats
+    null_mass: Floats
+
+
+def permutation_test(
+    baseline: ArrayLike,
+    candidate: ArrayLike,
+    clusters: ArrayLike | None = None,
+    *,
+    n_resamples: int = 10_000,
+    seed: int = 0,
+    alternative: str = "two-sided",
+) -> PermutationResult:
+    """Test whether the two models' paired scores are exchangeable, cluster by cluster."""
+    sums = summarize(baseline, candidate, clusters)
+    return sign_flip(sums, n_resamples=n_resamples, seed=seed, alternative=alternative)
+
+
+def sign_flip(
+    sums: ClusterSums, *, n_resamples: int, seed: int, alternative: str = "two-sided"
+) -> PermutationResult:
+    """Exact where that is cheap, else (hits + 1) / (resamples + 1). Ties count as hits."""
+    check_resamples(n_resamples)
+    if alternative not in ALTERNATIVES:
+        raise ValueError(f"alternative must be one of {', '.join(ALTERNATIVES)}, not {alternative!r}")
+    magnitudes = np.sort(np.abs(sums.sums[sums.sums != 0]))
+    observed, slack = abs(sums.mean) * sums.n_units, sums.tolerance * sums.n_units
+    null_sd = math.sqrt(float(np.square(magnitudes).sum()))
+    reach = min(max(4.5 * null_sd, observed), float(magnitudes.sum())) or 1.0
+    edges = np.linspace(-reach, reach, BINS + 1)
+
+    # The null is symmetric, so the observed total is taken as positive and the sides are named last.
+    method, null = _exact_null(sums, magnitudes)
+    if null is None:
+        tally = np.zeros(3 + BINS)
+        for totals in flipped_totals(magnitudes, n_resamples, seed):
+            tally += _tally(totals, np.ones(totals.size), observed, slack, reach)
+        tails, mass = (tally[:3] + 1) / (n_resamples + 1), tally[3:] / n_resamples
+        smallest_p = 1 / (n_resamples + 1)
+    else:
+        tally = _tally(*null, observed, slack, reach)
+        tails, mass = np.clip(tally[:3] / null[1].sum(), sys.float_info.min, 1), tally[3:]
+        smallest_p = max(math.ldexp(1, -magnitudes.size), sys.float_info.min)
+    two_sided, toward, away = tails.tolist()
+    p_greater, p_less = (toward, away) if sums.mean >= 0 else (away, toward)
+    return PermutationResult(
+        p_value={"two-sided": two_sided, "greater": p_greater, "less": p_less}[alternative],
+        p_greater=p_greater,
+        p_less=p_less,
+        exact=null is not None,
+        method=method,
+        alternative=alternative,
+        n_resamples=n_resamples,
+        seed=seed,
+        null_sd=null_sd / sums.n_units,
+        smallest_p=smallest_p,
+        null_edges=edges / sums.n_units,
+        null_mass=mass,
+    )
+
+
+def _exact_null(sums: ClusterSums, magnitudes: Floats) -> tuple[str, tuple[Floats, Floats] | None]:
+    is_mcnemar = sums.pass_fail and not sums.clustered and sums.heaviest == 1 and (magnitudes == 1).all()
+    if magnitudes.size == 0:
+        return "mcnemar" if is_mcnemar else "enumeration", (np.zeros(1), np.ones(1))
+    if null := lattice_null(magnitudes, sums.tolerance * float(sums.sizes.max())):
+        return "mcnemar" if is_mcnemar else "convolution", null
+    if magnitudes.size <= MOST_ENUMERATED:
+        totals = signed_sums(magnitudes)
+        return "enumeration", (totals, np.full(totals.size, 1 / totals.size))
+    return "sampled", None
+
+
+def _tally(totals: Floats, mass: Floats, observed: float, slack: float, reach: float) -> Floats:
+    """The mass of the two-sided, upper and lower tails, then of each bin; the end bins are open."""
+    tails = (np.abs(totals) >= observed - slack, totals >= observed - slack, totals <= observed + slack)
+    bins = np.clip((totals / reach + 1) * (BINS / 2), 0, BINS - 1).astype(np.intp)
+    return np.concatenate(([mass[tail].sum() for tail in tails], np.bincount(bins, mass, BINS)))

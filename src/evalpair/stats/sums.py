@@ -1,0 +1,173 @@
+"""Reduce per-unit scores to the per-cluster sums that every test and bound works from."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evalpair.stats.arrays import Floats, as_scores, cluster_codes, cluster_totals, total
+from evalpair.stats.cluster_t import degrees_of_freedom, jackknife_error
+
+Range = tuple[float, float]
+
+ROUNDING = 16 * float(np.finfo(np.float64).eps)  # room for parsing, averaging repeats and subtracting
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterSums:
+    """Sorted cluster sums of x: the deltas, or one model's scores when not `paired`.
+
+    The weights w average 1, so a cluster's size is its number of units unless weights were given.
+    """
+
+    sums: Floats  # of w x
+    sizes: Floats  # sums of w
+    n_units: int
+    mean: float
+    se: float  # infinite with one cluster
+    df: float
+    tolerance: float  # values of x this close are tied
+    paired: bool
+    pass_fail: bool
+    support: Range  # the lowest and highest x: possible if `bounded`, else judged from the scores seen
+    bounded: bool
+    constant: bool  # neither model's scores vary
+    unit_variance: float  # of the mean, if units were independent
+    heaviest: float  # the largest w
+    square_weight: float  # sum of w^2
+    square_weighted_sum: float  # sum of w^2 x
+    square_weighted_size: float  # sum of w^2 |x|
+
+    @property
+    def n_clusters(self) -> int:
+        return self.sums.size
+
+    @property
+    def clustered(self) -> bool:
+        return self.n_clusters < self.n_units
+
+    @property
+    def largest_design_effect(self) -> float:
+        """The design effect if all the units of a cluster moved as one."""
+        return float(np.square(self.sizes).sum()) / self.square_weight
+
+
+def summarize(
+    baseline: ArrayLike,
+    candidate: ArrayLike,
+    clusters: ArrayLike | None = None,
+    *,
+    weights: ArrayLike | None = None,
+    value_range: Range | None = None,
+    pass_fail: bool | None = None,
+) -> ClusterSums:
+    """Summarize candidate minus baseline. No bit depends on row order or on the clusters' labels.
+
+    `pass_fail` is detected from scores of 0 and 1; pass True for means of pass/fail repeats.
+    """
+    before = as_scores(baseline, "baseline")
+    after = as_scores(candidate, "candidate", before.size)
+    return _summarize([before, after], clusters, weights, value_range, pass_fail)
+
+
+def summarize_scores(
+    values: ArrayLike,
+    clusters: ArrayLike | None = None,
+    *,
+    weights: ArrayLike | None = None,
+    value_range: Range | None = None,
+    pass_fail: bool | None = None,
+) -> ClusterSums:
+    """Summarize one model's own scores, for floors and ceilings."""
+    return _summarize([as_scores(values, "values")], clusters, weights, value_range, pass_fail)
+
+
+def _summarize(
+    sides: list[Floats],
+    clusters: ArrayLike | None,
+    weights: ArrayLike | None,
+    value_range: Range | None,
+    pass_fail: bool | None,
+) -> ClusterSums:
+    n_units, paired = sides[0].size, len(sides) == 2
+    extremes = [(float(side.min()), float(side.max())) for side in sides]
+    seen = min(low for low, _ in extremes), max(high for _, high in extremes)
+    tolerance = ROUNDING * max(-seen[0], seen[1])
+    if pass_fail is None:
+        may_be_binary = value_range is None or tuple(value_range) == (0, 1)
+        pass_fail = may_be_binary and all(((side == 0) | (side == 1)).all() for side in sides)
+    if pass_fail and value_range is None:
+        value_range = (0.0, 1.0)
+    low, high = seen if value_range is None else _checked_range(value_range, seen, tolerance)
+
+    x = sides[1] - sides[0] if paired else sides[0]
+    x = np.where(np.abs(x) <= tolerance, 0.0, x)
+    w = _unit_weights(weights, n_units)
+    weighted = x if w is None else w * x
+    twice_weighted = x if w is None else w * weighted
+    weighted_sum = total(weighted)
+    mean = weighted_sum / n_units if abs(weighted_sum) > tolerance * n_units else 0.0
+    residuals = x - mean if w is None else w * (x - mean)
+
+    sums, sizes, square_sizes = _sorted_clusters(weighted, w, clusters, tolerance)
+    se, df = math.inf, 0.0
+    if sums.size > 1:
+        shares = np.minimum(sizes / n_units, 1 - ROUNDING)
+        se = jackknife_error((sums - sizes * mean) / n_units, shares)
+        df = degrees_of_freedom(shares, square_sizes)
+    return ClusterSums(
+        sums=sums,
+        sizes=sizes,
+        n_units=n_units,
+        mean=mean,
+        se=se,
+        df=df,
+        tolerance=tolerance,
+        paired=paired,
+        pass_fail=bool(pass_fail),
+        support=(low - high, high - low) if paired else (low, high),
+        bounded=value_range is not None,
+        constant=all(top - bottom <= tolerance for bottom, top in extremes),
+        unit_variance=total(np.square(residuals)) / n_units**2,
+        heaviest=1.0 if w is None else float(w.max()),
+        square_weight=float(square_sizes.sum()),
+        square_weighted_sum=weighted_sum if w is None else total(twice_weighted),
+        square_weighted_size=total(np.abs(twice_weighted)),
+    )
+
+
+def _checked_range(value_range: Range, seen: Range, tolerance: float) -> Range:
+    low, high = map(float, value_range)
+    if not -math.inf < low < high < math.inf:
+        raise ValueError(f"value_range must be finite, with low below high, not {value_range}")
+    if seen[0] < low - tolerance or seen[1] > high + tolerance:
+        raise ValueError(f"scores run from {seen[0]:g} to {seen[1]:g}, outside the range [{low:g}, {high:g}]")
+    return low, high
+
+
+def _unit_weights(weights: ArrayLike | None, n_units: int) -> Floats | None:
+    if weights is None:
+        return None
+    given = as_scores(weights, "weights", n_units)
+    if given.min() <= 0:
+        raise ValueError("weights must be positive; leave out the units that should not count")
+    return None if given.min() == given.max() else given * (n_units / total(given))
+
+
+def _sorted_clusters(
+    weighted: Floats, w: Floats | None, clusters: ArrayLike | None, tolerance: float
+) -> tuple[Floats, Floats, Floats]:
+    """Each cluster's sums of w x, w and w^2, in an order that depends on nothing else."""
+    codes = cluster_codes(clusters, weighted.size)
+    if w is None and codes is None:
+        ones = np.ones(weighted.size)
+        return np.sort(weighted), ones, ones
+    if w is not None:
+        sizes, square_sizes = cluster_totals(w, codes), cluster_totals(w * w, codes)
+    elif codes is not None:
+        sizes = square_sizes = np.bincount(codes).astype(np.float64)
+    sums = cluster_totals(weighted, codes)
+    sums = np.where(np.abs(sums) <= tolerance * sizes, 0.0, sums)
+    order = np.lexsort((square_sizes, sizes, sums))
+    return sums[order], sizes[order], square_sizes[order]
