@@ -92,6 +92,10 @@ def cluster_totals(values: Floats, codes: Integers | None) -> Floats:
     return np.add.reduce([np.bincount(codes, part) for part in _exactly_summable(values)])
 
 
+def cluster_sizes(codes: Integers | None, n_units: int) -> Floats:
+    return np.ones(n_units) if codes is None else np.bincount(codes).astype(np.float64)
+
+
 def runs(*columns: Floats) -> tuple[Integers, Integers]:
     """The start and length of each run of equal rows in sorted columns."""
     changes = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalpair.stats.arrays import Floats, as_scores, cluster_codes, cluster_totals, total
+from evalpair.stats.arrays import Floats, as_scores, cluster_codes, cluster_sizes, cluster_totals, total
 from evalpair.stats.cluster_t import degrees_of_freedom, jackknife_error
 
 Range = tuple[float, float]
@@ -160,13 +160,12 @@ def _sorted_clusters(
 ) -> tuple[Floats, Floats, Floats]:
     """Each cluster's sums of w x, w and w^2, in an order that depends on nothing else."""
     codes = cluster_codes(clusters, weighted.size)
-    if w is None and codes is None:
-        ones = np.ones(weighted.size)
-        return np.sort(weighted), ones, ones
-    if w is not None:
+    if w is None:
+        sizes = square_sizes = cluster_sizes(codes, weighted.size)
+        if codes is None:
+            return np.sort(weighted), sizes, sizes
+    else:
         sizes, square_sizes = cluster_totals(w, codes), cluster_totals(w * w, codes)
-    elif codes is not None:
-        sizes = square_sizes = np.bincount(codes).astype(np.float64)
     sums = cluster_totals(weighted, codes)
     sums = np.where(np.abs(sums) <= tolerance * sizes, 0.0, sums)
     order = np.lexsort((square_sizes, sizes, sums))

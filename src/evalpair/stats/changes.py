@@ -1,0 +1,149 @@
+"""Descriptive paired intervals for ratios and quantiles, as cost and latency tables need."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evalpair.stats.arrays import (
+    Floats,
+    Integers,
+    as_scores,
+    check_alpha,
+    cluster_codes,
+    cluster_sizes,
+    cluster_totals,
+    total,
+)
+from evalpair.stats.cluster_t import degrees_of_freedom, t_quantile
+from evalpair.stats.sums import ROUNDING, Range
+
+UNDEFINED = (math.nan, math.nan)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Bounds on candidate - baseline and on candidate / baseline - 1. NaN where undefined."""
+
+    baseline: float
+    candidate: float
+    low: float = math.nan
+    high: float = math.nan
+    relative_low: float = math.nan
+    relative_high: float = math.nan
+
+
+def ratio_change(
+    baseline_top: ArrayLike,
+    baseline_bottom: ArrayLike,
+    candidate_top: ArrayLike,
+    candidate_bottom: ArrayLike,
+    clusters: ArrayLike | None = None,
+    alpha: float = 0.025,
+) -> Change:
+    """The change in sum(top) / sum(bottom), such as cost per success, by the cluster jackknife."""
+    check_alpha(alpha)
+    top = as_scores(baseline_top, "baseline_top")
+    n = top.size
+    codes = cluster_codes(clusters, n)
+    before, before_pull = _ratio(top, as_scores(baseline_bottom, "baseline_bottom", n), codes)
+    after, after_pull = _ratio(
+        as_scores(candidate_top, "candidate_top", n),
+        as_scores(candidate_bottom, "candidate_bottom", n),
+        codes,
+    )
+    if before_pull is None or after_pull is None:
+        return Change(before, after)
+    se = math.sqrt(total(np.square(after_pull - before_pull)))
+    if se <= ROUNDING * max(abs(before), abs(after)):
+        return Change(before, after)
+    t = _critical_value(cluster_sizes(codes, n), alpha)
+    relative = UNDEFINED
+    if before > 0 and after > 0:
+        reach = min(700, t * math.sqrt(total(np.square(after_pull / after - before_pull / before))))
+        relative = after / before * math.exp(-reach) - 1, after / before * math.exp(reach) - 1
+    return Change(before, after, after - before - t * se, after - before + t * se, *relative)
+
+
+def quantile_change(
+    baseline: ArrayLike,
+    candidate: ArrayLike,
+    clusters: ArrayLike | None = None,
+    q: float = 0.5,
+    alpha: float = 0.025,
+) -> Change:
+    """The change in a quantile: Woodruff's interval for each model, joined by Zou and Donner's MOVER."""
+    check_alpha(alpha)
+    if not 0 < q < 1:
+        raise ValueError(f"q must be between 0 and 1, not {q}")
+    first = as_scores(baseline, "baseline")
+    sides = first, as_scores(candidate, "candidate", first.size)
+    n = first.size
+    codes = cluster_codes(clusters, n)
+    sizes = cluster_sizes(codes, n)
+    values = [float(np.quantile(side, q)) for side in sides]
+    if sizes.size == 1:
+        return Change(*values)
+
+    t = _critical_value(sizes, alpha)
+    estimates, pulls, variances = [], [], []
+    for side, value in zip(sides, values, strict=True):
+        below = (side <= value).astype(np.float64)
+        pull = (cluster_totals(below, codes) - sizes * below.mean()) / (n - sizes)
+        variance = max(total(np.square(pull)), q * (1 - q) / n)
+        low, high = _order_statistics(side, q, t * math.sqrt(variance))
+        estimates.append((low, value, high))
+        pulls.append(pull)
+        variances.append(variance)
+    # One more unit on which the models disagree keeps a few tail units from implying a perfect match.
+    correlation = total(pulls[0] * pulls[1]) / (math.sqrt(variances[0] * variances[1]) + 1 / n**2)
+
+    low, high = _difference(estimates[0], estimates[1], correlation)
+    if low == high:
+        return Change(*values)
+    logs = [[math.log(end) if end > 0 else math.nan for end in estimate] for estimate in estimates]
+    log_low, log_high = _difference(logs[0], logs[1], correlation)
+    return Change(values[0], values[1], low, high, math.expm1(log_low), math.expm1(log_high))
+
+
+def _ratio(top: Floats, bottom: Floats, codes: Integers | None) -> tuple[float, Floats | None]:
+    """The ratio, and how far each cluster pulls it from its value without that cluster."""
+    if bottom.min() < 0:
+        raise ValueError("the bottom of a ratio must not be negative")
+    whole = total(bottom)
+    if whole == 0:
+        return math.nan, None
+    ratio, bottoms = total(top) / whole, cluster_totals(bottom, codes)
+    if bottoms.max() >= whole:
+        return ratio, None
+    return ratio, (cluster_totals(top, codes) - ratio * bottoms) / (whole - bottoms)
+
+
+def _critical_value(sizes: Floats, alpha: float) -> float:
+    ordered = np.sort(sizes)
+    return t_quantile(degrees_of_freedom(ordered / ordered.sum(), ordered), alpha)
+
+
+def _order_statistics(values: Floats, q: float, reach: float) -> Range:
+    """The values at shares q - reach and q + reach; NaN for one that lies beyond the sample."""
+    n, ordered = values.size, np.sort(values)
+    first, last = math.floor(n * (q - reach) + 0.5), math.ceil(n * (q + reach) + 0.5)
+    return (
+        float(ordered[first - 1]) if first >= 1 else math.nan,
+        float(ordered[last - 1]) if last <= n else math.nan,
+    )
+
+
+def _difference(before: Sequence[float], after: Sequence[float], correlation: float) -> Range:
+    """Bound after - before, from each one's low end, value and high end."""
+
+    def reach(a: float, b: float) -> float:
+        return math.sqrt(abs(a * a + b * b - 2 * correlation * a * b))
+
+    change = after[1] - before[1]
+    return (
+        change - reach(after[1] - after[0], before[2] - before[1]),
+        change + reach(after[2] - after[1], before[1] - before[0]),
+    )
