@@ -80,10 +80,24 @@ def bound(
         method = "t_bootstrap_score" if studentize else "score"
         low, high = score_bounds(sums, alpha)
     if studentize:
-        # The bootstrap-t follows skew but explodes on sparse data, where the score bound reins it in.
-        reach = t_quantile(sums.df, alpha) * sums.se
-        low = min(sums.mean - reach, max(studentized[0], low))
-        high = max(sums.mean + reach, min(studentized[1], high))
-        if sums.bounded:
-            low, high = max(low, sums.support[0]), min(high, sums.support[1])
+        low, high = _combined(sums, alpha, studentized, (low, high))
     return Interval(sums.mean, low, high, method, *percentile, n_resamples)
+
+
+def _combined(sums: ClusterSums, alpha: float, studentized: Range, score: Range) -> Range:
+    """Never narrower than the cluster t. The bootstrap-t follows skew; the score bound reins it in."""
+    t_reach = t_quantile(sums.df, alpha) * sums.se
+    residuals = sums.sums - sums.sizes * sums.mean
+    lean = float(residuals.max() + residuals.min()) / sums.n_units
+    sparseness = min(1.0, 2 / max(1, sums.n_moving) - 2 / sums.n_clusters)
+
+    def end(side: int, studentized_end: float, score_end: float) -> float:
+        score_reach = side * (score_end - sums.mean)
+        # A sample tends to understate its longer tail, so that side gets half of the tail's excess.
+        skewed_reach = side * (studentized_end - sums.mean) + max(0.0, side * lean) / 2
+        reach = max(t_reach, min(skewed_reach, score_reach))
+        # When few clusters move, the size of the next move is poorly known: lean toward the range.
+        return sums.mean + side * (reach + sparseness * max(0.0, score_reach - reach))
+
+    low, high = end(-1, studentized[0], score[0]), end(1, studentized[1], score[1])
+    return (max(low, sums.support[0]), min(high, sums.support[1])) if sums.bounded else (low, high)

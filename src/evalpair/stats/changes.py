@@ -93,7 +93,7 @@ def quantile_change(
         below = (side <= value).astype(np.float64)
         pull = (cluster_totals(below, codes) - sizes * below.mean()) / (n - sizes)
         variance = max(total(np.square(pull)), q * (1 - q) / n)
-        low, high = _order_statistics(side, q, t * math.sqrt(variance))
+        low, high = _order_statistics(side, q, t * math.sqrt(variance), alpha)
         estimates.append((low, value, high))
         pulls.append(pull)
         variances.append(variance)
@@ -126,13 +126,13 @@ def _critical_value(sizes: Floats, alpha: float) -> float:
     return t_quantile(degrees_of_freedom(ordered / ordered.sum(), ordered), alpha)
 
 
-def _order_statistics(values: Floats, q: float, reach: float) -> Range:
-    """The values at shares q - reach and q + reach; NaN for one that lies beyond the sample."""
+def _order_statistics(values: Floats, q: float, reach: float, alpha: float) -> Range:
+    """The values at shares q - reach and q + reach; NaN where the quantile may lie beyond the sample."""
     n, ordered = values.size, np.sort(values)
     first, last = math.floor(n * (q - reach) + 0.5), math.ceil(n * (q + reach) + 0.5)
     return (
-        float(ordered[first - 1]) if first >= 1 else math.nan,
-        float(ordered[last - 1]) if last <= n else math.nan,
+        float(ordered[max(first, 1) - 1]) if (1 - q) ** n <= alpha else math.nan,
+        float(ordered[min(last, n) - 1]) if q**n <= alpha else math.nan,
     )
 
 

@@ -33,7 +33,7 @@ class Piece(NamedTuple):
 
 def resampled_totals(columns: Floats, n_resamples: int, seed: int) -> Iterator[Floats]:
     """Batches of column totals, shaped (column, resample), from sorted columns shaped (column, cluster)."""
-    dealt = chunks(_pieces(columns), fewest=2 if columns.shape[1] >= 4 * BLOCK else BLOCK)
+    dealt = chunks(_pieces(columns), fewest=2 if columns.shape[1] > 3 * BLOCK else BLOCK)
     sizes = np.array([sum(piece.n_clusters for piece in chunk) for chunk in dealt])
     for batch, size in enumerate(batch_sizes(n_resamples)):
         counts = generator(seed, 2, batch).multinomial(sizes.sum(), sizes / sizes.sum(), size)

@@ -16,7 +16,7 @@ from evalpair.stats.sampling import (
     random_words,
 )
 
-BLOCK = 512  # most magnitudes whose tables are in use at once
+BLOCK = 1024  # most magnitudes whose tables are in use at once
 LONG_RUN = 256  # from here, one binomial draw is cheaper than a bit for each equal magnitude
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from evalpair.stats.arrays import Floats, check_alpha
 from evalpair.stats.cluster_t import degrees_of_freedom, residual_moments, t_quantile
 from evalpair.stats.roots import boundary
-from evalpair.stats.score import extreme_variance, null_variance
+from evalpair.stats.score import bunching_allowance, extreme_variance, null_variance
 from evalpair.stats.sums import ClusterSums, Range
 
 Margin = float | Range | None
@@ -122,8 +122,8 @@ def power_at(
     lowest = low + spread.clearance(design, low)
     highest = high - spread.clearance(design, high) if math.isfinite(high) else math.inf
     if needs_permutation and design.disagreement is not None and design.cluster_size == 1:
-        # The exact test sees a lattice, and on average asks for one more gain than the score test.
-        lowest = lowest + 1 / n_units
+        # The exact test sees a lattice, and so asks for a fraction of a gain more than the score test.
+        lowest = lowest + 0.5 / n_units
     if spread.true_error == 0:
         return float(np.mean((lowest < design.difference) & (design.difference < highest)))
 
@@ -193,6 +193,9 @@ class _Spread:
     n_units: float
     true_error: float
     z_reach: float
+    n_clusters: float
+    df: float
+    textbook: bool
     t_reach: Floats
 
     @classmethod
@@ -203,27 +206,47 @@ class _Spread:
         copies, shares = n_clusters / sizes.size, sizes / n
         variances = sizes * (1 + np.maximum(0, sizes - 1) * design.icc) / n**2
         expected, df = residual_moments(shares, variances, (1 - shares) ** (-1 if textbook else -2), copies)
-        t = t_quantile(degrees_of_freedom(shares, sizes, copies), alpha)
+        t_df = degrees_of_freedom(shares, sizes, copies)
         return cls(
             n_units=n,
             true_error=math.sqrt(design.variance * copies * float(variances.sum())),
             z_reach=t_quantile(math.inf, alpha) / math.sqrt(n),
-            t_reach=t * np.sqrt(expected * _variance_ratios(round(df, 2))),
+            n_clusters=n_clusters,
+            df=t_df,
+            textbook=textbook,
+            t_reach=t_quantile(t_df, alpha) * np.sqrt(expected * _variance_ratios(round(df, 2))),
         )
 
     def clearance(self, design: Design, null: float) -> Floats:
         """How far from `null` the estimate must lie for the interval to exclude it."""
         correction = 0.0
+        t_reach = self.t_reach * (1 if self.textbook else self._excess(design, null))
         if design.disagreement is not None:
             variance = null_variance(design.difference, design.disagreement, max(-1.0, min(1.0, null)))
         elif design.pass_rate:
             variance, correction = max(0.0, abs(null) - null**2), 0.5 / self.n_units
         else:
-            return math.sqrt(design.variance) * self.t_reach
-        reach = (
-            np.maximum(self.z_reach, self.t_reach) if design.cluster_size > 1 else np.array([self.z_reach])
-        )
+            return math.sqrt(design.variance) * t_reach
+        reach = np.maximum(self.z_reach, t_reach) if design.cluster_size > 1 else np.array([self.z_reach])
         return math.sqrt(variance) * reach + correction * (reach / self.z_reach) ** 2
+
+    def _excess(self, design: Design, null: float) -> float:
+        """How much wider than the t bound the deciding one typically is; fitted to simulations."""
+        count = self.n_clusters
+        if design.disagreement is None and not design.pass_rate:
+            unevenness = 1 - self.df / (count - 1)
+            return 1 + (1.4 + 1.6 * unevenness) / (self.df + 4)
+        skew = math.copysign(1, null - design.difference) * _cluster_skew(design) / math.sqrt(count)
+        return math.sqrt(bunching_allowance(skew + 1 / count, count, count, self.df))
+
+
+def _cluster_skew(design: Design) -> float:
+    """The skewness of a cluster's sum of pass/fail deltas, if each cluster draws its own rates."""
+    if design.disagreement is None or design.disagreement <= design.difference**2:
+        return 0.0
+    mean, size, icc = design.difference, design.cluster_size, design.icc
+    unit_skew = mean * (1 - 3 * design.disagreement + 2 * mean**2) / (design.disagreement - mean**2) ** 1.5
+    return unit_skew * (1 + (2 * size - 1) * icc) / ((1 + icc) * math.sqrt(size * (1 + (size - 1) * icc)))
 
 
 @lru_cache(maxsize=256)

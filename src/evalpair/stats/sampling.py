@@ -13,7 +13,7 @@ from evalpair.stats.arrays import Floats
 Item = TypeVar("Item")
 
 BATCH = 16_384  # resamples held at once
-LOOKUPS = 1 << 17  # table look-ups at a time: few enough to stay in cache
+LOOKUPS = 1 << 18  # table look-ups at a time: few enough to stay in cache
 MOST_CHUNKS = 8
 
 

@@ -11,12 +11,21 @@ from evalpair.stats.sums import ClusterSums, Range
 
 def score_bounds(sums: ClusterSums, alpha: float) -> Range:
     """The wider of the bounds for independent units and for counts shrunk by the design effect."""
-    bounds = _tango if sums.paired else _clopper_pearson
-    low, high = bounds(sums, alpha, 1.0, math.inf)
+    end = _tango if sums.paired else _clopper_pearson
+    low, high = (end(sums, side, alpha, 1.0, math.inf) for side in (-1, 1))
     if not sums.clustered:
         return low, high
-    cluster_low, cluster_high = bounds(sums, alpha, _design_effect(sums), sums.df)
-    return min(low, cluster_low), max(high, cluster_high)
+    for_low, for_high = _design_effects(sums)
+    return min(low, end(sums, -1, alpha, for_low, sums.df)), max(high, end(sums, 1, alpha, for_high, sums.df))
+
+
+def bunching_allowance(skew: float, n_moving: float, n_clusters: float, df: float) -> float:
+    """A factor on the design effect, fitted to simulations.
+
+    When rare outcomes bunch up, most samples miss the worst clusters and understate the design effect,
+    chiefly on the side of their skew. Uneven clusters need less, as their low df already widens the bound.
+    """
+    return 1 + (df / (n_clusters - 1)) ** 3 * min(1.25, 3 * max(0.0, skew) + 4 / max(1, n_moving))
 
 
 def null_variance(mean: float, disagreement: float, null: float) -> float:
@@ -35,62 +44,57 @@ def extreme_variance(sums: ClusterSums) -> float:
     return max(0.0, squares + mean**2 * sums.square_weight) / sums.n_units**2
 
 
-def _design_effect(sums: ClusterSums) -> float:
-    """Few moving clusters say little about it, so it is drawn toward its largest value."""
+def _design_effects(sums: ClusterSums) -> Range:
+    """For the lower and the upper end. Few moving clusters say little, so it leans to its largest value."""
+    largest, moving = sums.largest_design_effect, sums.n_moving
     if sums.unit_variance * sums.n_units <= sums.tolerance**2:
-        return sums.largest_design_effect
-    resting_levels = (0.0,) if sums.paired else sums.support
-    moving = min(
-        int(np.count_nonzero(np.abs(sums.sums - level * sums.sizes) > sums.tolerance * sums.sizes))
-        for level in resting_levels
-    )
+        return largest, largest
     doubt = 0.25**moving
-    return max(1e-9, doubt * sums.largest_design_effect + (1 - doubt) * sums.se**2 / sums.unit_variance)
+    effect = max(1e-9, doubt * largest + (1 - doubt) * sums.se**2 / sums.unit_variance)
+    skew = 0.0  # one model's binomial bound already leans with its rate
+    if sums.paired and sums.se > sums.tolerance:
+        residuals = (sums.sums - sums.sizes * sums.mean) / (np.sqrt(sums.sizes) * sums.se)
+        squares = np.square(residuals)
+        skew = float((squares * residuals).sum() / squares.sum() ** 1.5)
+    for_low, for_high = (
+        min(effect * bunching_allowance(side * skew, moving, sums.n_clusters, sums.df), max(effect, largest))
+        for side in (-1, 1)
+    )
+    return for_low, for_high
 
 
-def _tango(sums: ClusterSums, alpha: float, design_effect: float, df: float) -> Range:
+def _tango(sums: ClusterSums, side: int, alpha: float, design_effect: float, df: float) -> float:
     span = sums.support[1]
-    mean = max(-1.0, min(1.0, sums.mean / span))
+    mean = max(-1.0, min(1.0, -side * sums.mean / span))  # mirrored, so that the end sought is the lower
     # Losses not yet seen may fall on the heaviest units, so those set the count. The disagreement rate
     # is the one that gives, at that count, the variance that was seen.
     count = sums.n_units / sums.heaviest
     disagreement = max(abs(mean), min(1.0, count * extreme_variance(sums) + mean**2))
     scale = t_quantile(df, alpha) ** 2 * design_effect / count
 
-    def lower(seen: float) -> float:
-        return boundary(
-            lambda null: (seen - null) ** 2 <= scale * null_variance(seen, disagreement, null), seen, -1.0
-        )
+    def is_plausible(null: float) -> bool:
+        return (mean - null) ** 2 <= scale * null_variance(mean, disagreement, null)
 
-    return span * lower(mean), -span * lower(-mean)
+    return -side * span * boundary(is_plausible, mean, -1.0)
 
 
-def _clopper_pearson(sums: ClusterSums, alpha: float, design_effect: float, df: float) -> Range:
-    """Clopper and Pearson's bounds on Korn and Graubard's effective count.
+def _clopper_pearson(sums: ClusterSums, side: int, alpha: float, design_effect: float, df: float) -> float:
+    """Clopper and Pearson's bound on Korn and Graubard's effective count.
 
     Weighted passes and failures are gamma variables matched on two moments, as in Fay and Feuer, and
     the one further failure that the bound supposes has the heaviest weight.
     """
     from scipy.special import fdtri
 
-    bottom, top = sums.support
-    span, n = top - bottom, sums.n_units
+    worst, best = sums.support if side < 0 else sums.support[::-1]
+    passes = sums.n_units * min(1.0, (sums.mean - worst) / (best - worst))
+    square_passes = (sums.square_weighted_sum - worst * sums.square_weight) / (best - worst)
+    if passes <= 1e-9 or square_passes <= 0:
+        return worst
     shrink = design_effect * (t_quantile(df, alpha) / t_quantile(math.inf, alpha)) ** 2
-    passes = n * min(1.0, max(0.0, (sums.mean - bottom) / span))
-    square_passes = (sums.square_weighted_sum - bottom * sums.square_weight) / span
-
-    def lower(good: float, square_good: float) -> float:
-        if good <= 1e-9 or square_good <= 0:
-            return 0.0
-        extra = shrink * sums.heaviest
-        bad = n - good + extra
-        bad_variance = shrink * max(0.0, sums.square_weight - square_good) + extra**2
-        odds = (
-            good / bad * float(fdtri(2 * good**2 / (shrink * square_good), 2 * bad**2 / bad_variance, alpha))
-        )
-        return odds / (1 + odds)
-
-    return (
-        bottom + span * lower(passes, square_passes),
-        top - span * lower(n - passes, sums.square_weight - square_passes),
-    )
+    extra = shrink * sums.heaviest
+    failures = sums.n_units - passes + extra
+    failure_variance = shrink * max(0.0, sums.square_weight - square_passes) + extra**2
+    ratio = fdtri(2 * passes**2 / (shrink * square_passes), 2 * failures**2 / failure_variance, alpha)
+    odds = passes / failures * float(ratio)
+    return worst + (best - worst) * odds / (1 + odds)

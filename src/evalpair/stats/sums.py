@@ -48,6 +48,14 @@ class ClusterSums:
         return self.n_clusters < self.n_units
 
     @property
+    def n_moving(self) -> int:
+        """Clusters with a non-zero delta; for one model, those that are not wholly at the commoner end."""
+        return min(
+            int(np.count_nonzero(np.abs(self.sums - rest * self.sizes) > self.tolerance * self.sizes))
+            for rest in ((0.0,) if self.paired else self.support)
+        )
+
+    @property
     def largest_design_effect(self) -> float:
         """The design effect if all the units of a cluster moved as one."""
         return float(np.square(self.sizes).sum()) / self.square_weight
