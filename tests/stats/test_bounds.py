@@ -158,3 +158,8 @@ def test_memory_does_not_follow_the_resamples(function):
             tracemalloc.stop()
 
     assert peak(500_000) < 1.5 * peak(50_000)
+
+
+def test_a_weighted_pass_rate_never_exceeds_one():
+    weights = np.random.default_rng(0).lognormal(size=(200, 7))
+    assert {summarize(np.zeros(7), np.ones(7), weights=row).mean for row in weights} == {1}

@@ -116,6 +116,7 @@ def _summarize(
     twice_weighted = x if w is None else w * weighted
     weighted_sum = total(weighted)
     mean = weighted_sum / n_units if abs(weighted_sum) > tolerance * n_units else 0.0
+    mean = min(max(mean, float(x.min())), float(x.max()))  # rounded weights can carry it past a constant
     residuals = x - mean if w is None else w * (x - mean)
 
     sums, sizes, square_sizes = _sorted_clusters(weighted, w, clusters, tolerance)
