@@ -1,0 +1,3 @@
+from evalpair.cli import main
+
+main()

@@ -1,0 +1,115 @@
+"""Which units to open next."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from evalpair.analysis.movement import GAIN, LOSS, Movement, largest
+from evalpair.analysis.stops import Tally
+from evalpair.run import OK, Indices
+from evalpair.tables import Row
+from evalpair.verify import Paired
+from evalpair.views import STATUSES
+
+CLUSTERS_QUEUED = 5
+SEVERE = "severe_failure"
+# (dataset, metric, unit, how it moved)
+Move = tuple[str, str, str, str]
+
+
+def queue_rows(movement: Movement, most: int) -> list[Row]:
+    """At most `most` losses, gains and newly missing results each, and a unit for the clusters that moved most."""
+    pairs = movement.pairs
+    baseline, candidate = pairs.baseline, pairs.candidate
+    sizes = np.nan_to_num(np.abs(movement.deltas), nan=-1.0)
+    consistent = (candidate.lowest > baseline.highest) | (candidate.highest < baseline.lowest)
+    # Pass/fail flips all tie, so they go by consistency and then by how far their cluster moved the same way.
+    with_cluster = np.zeros(len(pairs))
+    if pairs.clusters is not None:
+        with_cluster = movement.cluster_contributions[pairs.clusters] * np.sign(
+            np.nan_to_num(movement.deltas)
+        )
+    tie_breakers = (~consistent, movement.changes != LOSS, -with_cluster)
+
+    def first(among: np.ndarray, count: int) -> Indices:
+        rows = np.flatnonzero(among)
+        return rows[largest(sizes[rows], count, *(key[rows] for key in tie_breakers))]
+
+    reasons: dict[int, str] = {}
+    for reason, change in (("loss", LOSS), ("gain", GAIN)):
+        reasons |= dict.fromkeys(first(movement.changes == change, most).tolist(), reason)
+    newly_missing = (candidate.statuses != OK) & (candidate.missing > baseline.missing)
+    for row in {*first(newly_missing, most).tolist(), *(row for row in reasons if newly_missing[row])}:
+        reasons[row] = f"new_{STATUSES[candidate.statuses[row]]}"
+    for cluster in movement.moved_clusters(CLUSTERS_QUEUED).tolist():
+        if moved := movement.cluster_contributions[cluster] * pairs.sign:
+            reason, change = ("cluster_gain", GAIN) if moved > 0 else ("cluster_loss", LOSS)
+            for row in first((pairs.clusters == cluster) & (movement.changes == change), 1).tolist():
+                reasons.setdefault(row, reason)
+
+    queued = np.zeros(len(pairs), bool)
+    queued[list(reasons)] = True
+    rows = first(queued, len(reasons))
+    columns = {name: column.take(rows) for name, column in movement.columns.items()}
+    texts = _texts([part.paired for part in pairs.parts], pairs.dataset_codes[rows], pairs.positions[rows])
+    return [
+        unit
+        | text
+        | {
+            "rank": rank,
+            "reason": reasons[row],
+            "share_of_change": movement.share(movement.contributions[row]),
+            "consistent": bool(consistent[row]),
+        }
+        for rank, (row, unit, text) in enumerate(
+            zip(rows.tolist(), pa.table(columns).to_pylist(), texts, strict=True), 1
+        )
+    ]
+
+
+def severe_rows(tally: Tally, most: int) -> list[Row]:
+    rows = largest(tally.candidate, most)
+    rows = rows[tally.candidate[rows] > 0]
+    texts = _texts(tally.datasets, tally.dataset_codes[rows], tally.positions[rows], tally.rule.column)
+    entries = []
+    for rank, (row, text) in enumerate(zip(rows.tolist(), texts, strict=True), 1):
+        paired = tally.datasets[tally.dataset_codes[row]]
+        ours, theirs = float(tally.baseline[row]), float(tally.candidate[row])
+        entries.append(
+            text
+            | {"dataset": paired.dataset, "metric": tally.rule.column, "rank": rank, "reason": SEVERE}
+            | {"unit_id": paired.unit_ids[int(tally.positions[row])].as_py()}
+            | {"baseline_value": ours, "candidate_value": theirs, "delta": theirs - ours}
+        )
+    return entries
+
+
+def move_of(entry: Row) -> Move:
+    reason = entry["reason"].removeprefix("cluster_")
+    return entry["dataset"], entry["metric"].casefold(), entry["unit_id"], reason
+
+
+def mark_new(entries: Sequence[Row], earlier: Collection[Move]) -> None:
+    for entry in entries:
+        entry["is_new"] = move_of(entry) not in earlier
+
+
+def _texts(
+    datasets: Sequence[Paired], codes: Indices, positions: Indices, flag: str | None = None
+) -> list[Row]:
+    """With a flag column, each output comes from the repeat that was flagged."""
+    texts: list[Row] = [{} for _ in positions]
+    for code in np.unique(codes).tolist():
+        entries = np.flatnonzero(codes == code)
+        for name, side in zip(("baseline", "candidate"), datasets[code].sides, strict=True):
+            rows = side.starts[positions[entries]]
+            if flag and (score := side.score(flag)):
+                ends = rows + side.repeats[positions[entries]]
+                rows = rows + [
+                    np.argmax(score.values[start:end] > 0) for start, end in zip(rows, ends, strict=True)
+                ]
+            inputs, outputs = (side.item(column).take(rows).to_pylist() for column in ("input", "output"))
+            for entry, given, answer in zip(entries.tolist(), inputs, outputs, strict=True):
+                texts[entry] |= {"input": texts[entry].get("input") or given, f"{name}_output": answer}
+    return texts

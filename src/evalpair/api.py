@@ -1,0 +1,45 @@
+"""The Python interface. Importing it loads no numerical library; calling it does."""
+
+from typing import TYPE_CHECKING, Any
+
+from evalpair.views import COMPARISON_VIEWS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evalpair.pipeline.direct import Compared
+
+
+class Comparison:
+    """Each view of a comparison as a pandas DataFrame: `decisions`, `results`, `inspection_queue`, ..."""
+
+    def __init__(self, compared: "Compared") -> None:
+        self._compared = compared
+
+    def __getattr__(self, view: str) -> "pd.DataFrame":
+        if view not in COMPARISON_VIEWS:
+            raise AttributeError(f"There is no view '{view}'. The views are: {', '.join(COMPARISON_VIEWS)}.")
+        frame = self.__dict__[view] = self._compared.tables[view].to_pandas()
+        return frame
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *COMPARISON_VIEWS]
+
+    def __repr__(self) -> str:
+        decisions = self._compared.tables["decisions"].to_pylist()
+        return "\n".join(f"{row['candidate']}: {row['decision']}. {row['summary']}" for row in decisions)
+
+
+def compare(baseline: Any, *candidates: Any, **options: Any) -> Comparison:
+    """Judge each candidate against the baseline. Inputs are paths, pandas DataFrames or Arrow tables.
+
+    Give `plan` (a path or a dict), or `metric` (a name or a list) with any keys of a plan or its metrics:
+    `margin`, `direction`, `test`, `range`, `cluster` (False for none), `on_missing`, `alpha`, `resamples`,
+    `seed`, `slices`, ... The keys of a layout (`id`, `columns`, `statuses`, `format`, ...) say how to read.
+
+    Bad input raises EvalpairError. Runs that don't line up give the decision `not_comparable`.
+    """
+    from evalpair.pipeline.direct import compare_inputs
+
+    listed = [one for given in candidates for one in (given if isinstance(given, list | tuple) else [given])]
+    return Comparison(compare_inputs([baseline, *listed], options))

@@ -1,0 +1,41 @@
+"""The command line: arguments in, rows out. Commands import what they need when they run."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from evalpair.cli import comparing, querying, running
+from evalpair.errors import EvalpairError
+from evalpair.version import VERSION
+
+BAD_INPUT, SYSTEM_FAULT = 2, 1
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (EvalpairError, OSError) as error:
+            from evalpair.report.terminal import printable
+
+            click.echo(f"Error: {printable(error)}", err=True)
+            sys.exit(BAD_INPUT if isinstance(error, EvalpairError) else SYSTEM_FAULT)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(VERSION)
+def main() -> None:
+    """Decide whether one model can replace another, from paired per-item eval results."""
+    # No stored number comes from BLAS, and starting its threads slows every import of NumPy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+for _module in (comparing, running, querying):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -1,0 +1,144 @@
+"""Flags that stand for a plan's keys. Their help, types and limits are the plan's own."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from evalpair.workspace import Workspace
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Command], Command]
+
+
+class _PlanOption(click.Option):
+    """Looks its help up only when it is shown, since the plan's models are slow to import."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        from evalpair.plan import Columns, Layout, Metric, Plan
+
+        fields = Columns.model_fields | Metric.model_fields | Plan.model_fields | Layout.model_fields
+        field = fields[self.name or ""]
+        default = f" Default: {field.default}." if type(field.default) in (int, float) else ""
+        self.help = " ".join(filter(None, [f"{field.description}{default}", self.help]))
+        try:
+            return super().get_help_record(ctx)
+        finally:
+            self.help = None
+
+
+class RangeCommand(click.Command):
+    """Takes `--range 0,1` as well as `--range 0 1`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            for part in word.split("=", 1) if word.startswith("--range=") else [word]:
+                spread += (
+                    re.split("[,:]", part.strip("[]"), maxsplit=1) if spread[-1:] == ["--range"] else [part]
+                )
+        return super().parse_args(ctx, spread)
+
+
+def key(flag: str, metavar: str, name: str | None = None, **extra: Any) -> Decorator[Command]:
+    return click.option(flag, name or flag[2:].replace("-", "_"), cls=_PlanOption, metavar=metavar, **extra)
+
+
+def together(*decorators: Decorator[Any]) -> Decorator[Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in options.items()
+        if value not in (None, (), {}, [])
+    }
+
+
+def assignments(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in value for value in values):
+        raise click.BadParameter(f"write it as {param.metavar}")
+    return dict(value.split("=", 1) for value in values)
+
+
+def _directions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | dict[str, str]:
+    if len(values) == 1 and "=" not in values[0]:
+        return values[0]
+    if any("=" not in value for value in values):
+        raise click.BadParameter(
+            "give one direction for all the metrics, or NAME=lower for each that needs it"
+        )
+    return dict(value.rsplit("=", 1) for value in values)
+
+
+def _commas(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [name for value in values for name in value.split(",")]
+
+
+def _margin(ctx: click.Context, param: click.Parameter, value: str | None) -> str | list[str] | None:
+    return value.strip("[]").split(",") if value and "," in value else value
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+workspace_folder = click.option(
+    "--workspace",
+    envvar="EVALPAIR_WORKSPACE",
+    default=".",
+    metavar="DIR",
+    callback=lambda ctx, param, value: Workspace.at(value),
+    help="Default: EVALPAIR_WORKSPACE, or else the current folder.",
+)
+any_path = click.Path(path_type=Path)
+
+reading: Decorator[Any] = together(
+    key("--id", "COLUMN", multiple=True, callback=_commas),
+    key("--column", "ROLE=COLUMN", "columns", multiple=True, callback=assignments),
+    key("--attribute", "COLUMN", "attributes", multiple=True),
+    key("--status", "WORD=STATUS", "statuses", multiple=True, callback=assignments),
+    key("--dataset", "NAME"),
+    key("--format", "FORMAT"),
+    key("--encoding", "NAME"),
+    key("--decimal", ".|,"),
+    key("--excerpt-length", "N"),
+)
+rule: Decorator[Any] = together(
+    click.option("--plan", metavar="FILE", help="Take the rule from this plan instead of from flags."),
+    click.option(
+        "--metric",
+        multiple=True,
+        metavar="NAME",
+        help="Repeatable. Default: every score that both runs have.",
+    ),
+    key("--direction", "[NAME=]higher|lower", multiple=True, callback=_directions),
+    key("--test", "non_inferiority|superiority|equivalence|monitor"),
+    key("--margin", "NUMBER", callback=_margin),
+    key("--range", "LOW HIGH", nargs=2),
+    key("--on-missing", "fail|drop|worst_case"),
+    key("--cluster", "COLUMN"),
+    click.option("--no-cluster", is_flag=True, help="Treat units as independent despite a `cluster` column."),
+    key("--pool", "unit|equal"),
+    key("--unit", "NOUN"),
+    key("--alpha", "NUMBER"),
+    click.option(
+        "--baseline",
+        "baseline_model",
+        metavar="NAME",
+        help="In a file of several models. Default: the first.",
+    ),
+)
+
+
+def rule_options(options: dict[str, Any]) -> dict[str, Any]:
+    if options.pop("no_cluster"):
+        if options["cluster"]:
+            raise click.UsageError("--cluster and --no-cluster exclude each other.")
+        options["cluster"] = False
+    return given(options)

@@ -1,0 +1,99 @@
+"""What to do next. Nobody is left stuck, and nothing is offered that the rules would refuse."""
+
+import math
+from collections.abc import Sequence
+
+from evalpair.analysis.prospects import Prospect
+from evalpair.decide.gates import Gate, Obstacle
+from evalpair.decide.looks import Standing
+from evalpair.decide.verdicts import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS
+from evalpair.phrases import count, percent
+from evalpair.plan import Plan
+
+GATES_ADVISED = 3
+# Beyond this multiple of the present data, the estimate is too near the limit for a size to mean much.
+LARGEST_USEFUL_GROWTH = 100
+
+_FRESH_START = (
+    "store a new plan, then make fresh runs under a new model name; or add `post_hoc: <reason>` to the plan, "
+    "which gives up control of the error rate"
+)
+_REMEDIES = {
+    Obstacle.POLICY: "The missing-result policy blocks {gate}, not the amount of data: "
+    "complete the missing results, or declare `on_missing`.",
+    Obstacle.RANGE: "Declare the `range` of {metric}{or_drop}.",
+    Obstacle.NO_RESULTS: "Fix what makes the results of {metric} go missing, and run again.",
+    Obstacle.ONE_CLUSTER: (
+        "{metric} needs more independent units or clusters; more items in this one are unlikely to help."
+    ),
+    Obstacle.UNCHECKED_ROWS: "Check the rows where {metric} is empty, and write 0 for those that are clear.",
+}
+
+
+def advise(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing) -> str:
+    if decision == PASS:
+        return "Open the largest losses in the inspection queue before adopting: a statistical pass is not an adoption."
+    if decision == FAIL:
+        return "Keep the baseline. The inspection queue lists the units where the candidate lost most."
+    if decision == NOT_COMPARABLE:
+        return "Fix the errors in `checks`, and run again. This comparison spent no look."
+    undecided = [gate for gate in gates if gate.status == INCONCLUSIVE]
+    if not undecided:
+        if standing.preregistered is None and standing.bar:
+            return "Complete the runs up to the planned sample size."
+        return f"To get a decision, {_FRESH_START}." if standing.bar else "Give a metric a test or a floor."
+    remedies = list(dict.fromkeys(_remedy(plan, gate) for gate in undecided[:GATES_ADVISED]))
+    if len(undecided) > GATES_ADVISED:
+        remedies.append(f"`evalpair power` sizes all {len(undecided)} undecided gates.")
+    return " ".join([*remedies, _route(plan, undecided, standing)])
+
+
+def _remedy(plan: Plan, gate: Gate) -> str:
+    assert gate.obstacle
+    if gate.obstacle is not Obstacle.DATA:
+        or_drop = ", or `on_missing: drop`" if gate.study and gate.study.needs_range else ""
+        return _REMEDIES[gate.obstacle].format(gate=gate.name, metric=gate.columns["metric"], or_drop=or_drop)
+    assert gate.study and gate.study.shown
+    estimate = gate.study.shown
+    prospect = Prospect.of_test(estimate) if gate.kind in ("test", "gain") else Prospect.of_floor(estimate)
+    needed, sums = prospect.size_needed(plan.power), estimate.sums
+    if needed is None or needed.n_clusters > max(LARGEST_USEFUL_GROWTH * sums.n_clusters, 2000):
+        return (
+            f"More data is unlikely to help {gate.name} pass: the estimate is at, near or beyond the limit."
+        )
+    # The present data didn't pass, whatever the approximation says of its size.
+    n_clusters = max(needed.n_clusters, math.ceil(sums.n_clusters * 1.25))
+    if gate.study.rule.interval == "distribution_free":
+        n_clusters = max(n_clusters, _scaled_by_width(gate, sums.n_clusters))
+    size = count(math.ceil(n_clusters * prospect.design.cluster_size), plan.unit)
+    more = count(n_clusters - sums.n_clusters, "more cluster" if sums.clustered else f"more {plan.unit}")
+    return f"If the estimate holds, about {more} ({size} in all) would give {gate.name} {percent(plan.power)} power."
+
+
+def _scaled_by_width(gate: Gate, n_clusters: int) -> int:
+    """The size at which the interval, shrinking with the root of n, would fit twice over."""
+    at = gate.columns
+    ratios = [
+        (at["estimate"] - at[f"ci_{end}"]) / (at["estimate"] - at[f"limit_{end}"])
+        for end in ("low", "high")
+        if at[f"limit_{end}"] is not None
+    ]
+    return math.ceil(2 * n_clusters * max(ratios) ** 2)
+
+
+def _route(plan: Plan, undecided: Sequence[Gate], standing: Standing) -> str:
+    if standing.preregistered is None:
+        return (
+            "Fix the rule and the size first and judge fresh runs once: "
+            "retrying until it passes voids the error rate."
+        )
+    if plan.post_hoc:
+        return "Add the new results to the inbox."
+    edits_rule = any(gate.obstacle in (Obstacle.POLICY, Obstacle.RANGE) for gate in undecided)
+    if standing.bar or (standing.look or 0) >= plan.looks:
+        why = "This plan can't grant these runs a pass" if standing.bar else "No look remains"
+        return f"{why}, so {_FRESH_START}."
+    route = (
+        f"New results for both models in the inbox will be look {(standing.look or 0) + 1} of {plan.looks}."
+    )
+    return route + (f" To change the rule instead, {_FRESH_START}." if edits_rule else "")

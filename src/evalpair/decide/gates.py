@@ -1,0 +1,159 @@
+"""Each thing that can block a decision, its status, and why."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from evalpair.analysis.estimates import Estimate
+from evalpair.analysis.stops import Tally
+from evalpair.analysis.study import Study
+from evalpair.decide import verdicts
+from evalpair.decide.verdicts import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS
+from evalpair.phrases import count, exact, listing, number, span
+from evalpair.plan import Metric, StopRule
+from evalpair.tables import Row
+from evalpair.verify import Refused, Verified
+from evalpair.verify.metrics import pool_name
+
+
+class Obstacle(Enum):
+    """Why a gate is inconclusive."""
+
+    DATA = auto()
+    POLICY = auto()
+    RANGE = auto()
+    NO_RESULTS = auto()
+    ONE_CLUSTER = auto()
+    UNCHECKED_ROWS = auto()
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    kind: str
+    status: str
+    message: str
+    columns: Row = field(default_factory=dict)
+    obstacle: Obstacle | None = None
+    study: Study | None = None
+
+    def row(self) -> Row:
+        return {
+            "gate": self.name,
+            "kind": self.kind,
+            "status": self.status,
+            "message": self.message,
+        } | self.columns
+
+
+def gates_of_study(study: Study, result_id: int) -> Iterator[Gate]:
+    rule, shown = study.rule, study.shown
+    name = study.name
+    place: Row = {"result_id": result_id, "dataset": study.pairs.dataset, "metric": rule.name}
+    if rule.test != "monitor":
+        bounds = _bounds(shown.delta, shown.interval.low, shown.interval.high, *shown.limits) if shown else {}
+        yield _judge(study, name, _test_kind(rule), verdicts.test_status, place | bounds, "delta")
+    if rule.own_limit is not None:
+        kind = "floor" if rule.floor is not None else "ceiling"
+        own = shown.own_interval if shown else None
+        bounds = _bounds(own.estimate, own.low, own.high, rule.floor, rule.ceiling) if own else {}
+        yield _judge(
+            study,
+            f"the {kind} of {name}",
+            kind,
+            verdicts.floor_status,
+            place | bounds,
+            "the candidate's mean",
+        )
+
+
+def gate_of_tally(tally: Tally) -> Gate:
+    rule = tally.rule
+    message = f"{count(tally.count, 'severe failure')}, where the most allowed is {rule.max_count}"
+    status, obstacle = (FAIL if tally.count > rule.max_count else PASS), None
+    if tally.count <= rule.max_count < tally.count + tally.n_unknown:
+        status, obstacle = INCONCLUSIVE, Obstacle.UNCHECKED_ROWS
+        message += f", but {rule.column} is empty in {count(tally.n_unknown, 'row')}"
+    columns = {
+        "dataset": pool_name([paired.dataset for paired in tally.datasets]),
+        "metric": rule.column,
+        "estimate": float(tally.count),
+        "limit_high": float(rule.max_count),
+    }
+    return Gate(f"the stop rule on {rule.column}", "stop_rule", status, message, columns, obstacle)
+
+
+def gate_of_refusal(refusal: Refused, verified: Verified) -> Gate:
+    rule = refusal.rule
+    if isinstance(rule, StopRule):
+        name, kind, metric = f"the stop rule on {rule.column}", "stop_rule", rule.column
+    else:
+        name, kind, metric = verified.name(rule, refusal.dataset), _test_kind(rule), rule.name
+    return Gate(
+        name, kind, NOT_COMPARABLE, refusal.finding.message, {"dataset": refusal.dataset, "metric": metric}
+    )
+
+
+def _test_kind(rule: Metric) -> str:
+    return "gain" if rule.gain or rule.relative_gain else "test"
+
+
+def _bounds(
+    estimate: float, low: float, high: float, limit_low: float | None, limit_high: float | None
+) -> Row:
+    return {
+        "estimate": estimate,
+        "ci_low": low,
+        "ci_high": high,
+        "limit_low": limit_low,
+        "limit_high": limit_high,
+    }
+
+
+def _judge(
+    study: Study, name: str, kind: str, status_of: Callable[[Estimate], str], columns: Row, what: str
+) -> Gate:
+    def undecided(obstacle: Obstacle, message: str) -> Gate:
+        return Gate(name, kind, INCONCLUSIVE, message, columns, obstacle, study)
+
+    shown, missing = study.shown, count(study.pairs.n_missing, "unit")
+    if shown is None:
+        return undecided(Obstacle.NO_RESULTS, "no unit has a result on both sides")
+    if study.needs_range:
+        return undecided(
+            Obstacle.RANGE, f"results are missing for {missing}, and without a range they can't be scored"
+        )
+    if shown.sums.n_clusters == 1:
+        return undecided(Obstacle.ONE_CLUSTER, "a single unit or cluster gives no interval")
+    if columns["ci_low"] == float("-inf"):
+        return undecided(Obstacle.RANGE, "the scores are constant, and without a range they give no interval")
+    statuses = {
+        name: status_of(found) if (found := study.estimates[name]) else INCONCLUSIVE
+        for name in study.deciding
+    }
+    passing = [name for name, status in statuses.items() if status == PASS]
+    message = _describe(what, columns, status_of(shown), shown if kind in ("test", "gain") else None)
+    if len(passing) == len(statuses) or status_of(shown) == FAIL:
+        return Gate(name, kind, status_of(shown), message, columns, study=study)
+    if passing:
+        others = " or ".join(name for name in statuses if name not in passing)
+        message = f"results are missing for {missing}, and it passes under {listing(passing)} but not under {others}"
+        return undecided(Obstacle.POLICY, message)
+    return undecided(Obstacle.DATA, message)
+
+
+def _describe(what: str, columns: Row, status: str, tested: Estimate | None) -> str:
+    limits = columns["limit_low"], columns["limit_high"]
+    ends = columns["ci_low"], columns["ci_high"]
+    is_derived = tested is not None and tested.treated.pairs.rule.relative_limit is not None
+    needs = " and ".join(
+        f"{side} {number(limit, limits=ends) if is_derived else exact(limit)}"
+        for side, limit in zip(("above", "below"), limits, strict=True)
+        if limit is not None
+    )
+    value = number(columns["estimate"], signed=tested is not None)
+    text = f"{what} is {value} {span(*ends, [*limits, 0], signed=tested is not None)}"
+    if tested and status != PASS and verdicts.position(*ends, *limits) == PASS:
+        p_value = number(tested.p_better, limits=[tested.alpha])
+        return f"{text}, but the one-sided p of {p_value} is above alpha ({number(tested.alpha)})"
+    return f"{text}, {'wholly' if status == PASS else 'and must lie wholly'} {needs}"

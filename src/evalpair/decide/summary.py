@@ -1,0 +1,167 @@
+"""The decision in plain words. No sentence here takes "not significant" to mean "alike"."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from evalpair.analysis.estimates import Estimate
+from evalpair.analysis.study import Study
+from evalpair.decide.gates import Gate
+from evalpair.decide.looks import Standing
+from evalpair.decide.verdicts import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS, verdict
+from evalpair.phrases import count, exact, listing, number, percent, span
+from evalpair.plan import Plan
+from evalpair.plan.model import is_pattern
+from evalpair.tables import Row
+
+GATES_DESCRIBED = 3
+_MEASURES = {"cost_per_success": "cost per success", "cost_mean": "mean cost", "latency_mean": "mean latency"}
+
+
+def summarize(
+    plan: Plan,
+    decision: str,
+    gates: Sequence[Gate],
+    standing: Standing,
+    studies: Sequence[Study],
+    costs: Sequence[Row],
+) -> str:
+    sentences = [*_conclusion(plan, decision, gates, standing)]
+    if decision != NOT_COMPARABLE:
+        sentences += [
+            *_measurably_worse(studies, decision),
+            *_savings(costs),
+            *_caveats(plan, decision, gates, standing),
+        ]
+    if plan.post_hoc:
+        sentences.append(
+            f"The plan is post hoc ({plan.post_hoc.rstrip('.')}), so the error rate was not controlled."
+        )
+    return " ".join(sentences)
+
+
+def _conclusion(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing) -> Iterator[str]:
+    blocking = [gate for gate in gates if gate.status != PASS]
+    if decision == NOT_COMPARABLE:
+        refused = [gate for gate in blocking if gate.status == NOT_COMPARABLE]
+        yield f"No conclusion: {listing([gate.name for gate in refused], GATES_DESCRIBED)} can't be compared."
+        yield refused[0].message
+        if standing.granted_look:
+            yield f"The pass granted at look {standing.granted_look}, on earlier runs, is not revoked."
+    elif decision == FAIL:
+        yield f"It fails {_explained([gate for gate in blocking if gate.status == FAIL])}."
+        if undecided := [gate.name for gate in blocking if gate.status == INCONCLUSIVE]:
+            yield f"Also undecided: {listing(undecided, GATES_DESCRIBED)}."
+    elif decision == PASS and (blocking or standing.bar):
+        yield f"The pass granted at look {standing.granted_look} stands, since no later evidence has made it fail."
+        if blocking:
+            yield f"The present evidence leaves undecided {_explained(blocking)}."
+    elif decision == PASS:
+        yield from _support(plan, gates)
+    elif blocking:
+        yield f"The evidence supports neither a pass nor a fail on {_explained(blocking)}."
+        if standing.bar:
+            yield f"It couldn't grant a pass in any case: {standing.bar}."
+    elif standing.bar:
+        yield f"Every gate is met, but that can't grant a pass: {standing.bar}."
+    else:
+        yield "Nothing was decided, since the plan has no gate."
+
+
+def _explained(gates: Sequence[Gate]) -> str:
+    described = "; ".join(f"{gate.name}: {gate.message}" for gate in gates[:GATES_DESCRIBED])
+    rest = [gate.name for gate in gates[GATES_DESCRIBED:]]
+    return described + (f"; also {listing(rest)}" if rest else "")
+
+
+def _support(plan: Plan, gates: Sequence[Gate]) -> Iterator[str]:
+    scope = f'for "{plan.task}"' if plan.task else "for this eval"
+    tests = [gate for gate in gates if gate.kind in ("test", "gain") and gate.study and gate.study.shown]
+    claims = [(gate.name, gate.study.shown) for gate in tests if gate.study and gate.study.shown]
+    if len(claims) > GATES_DESCRIBED:
+        yield f"All {len(gates)} gates pass {scope}; the closest follows."
+        claims, scope = [min(claims, key=lambda claim: _room(claim[1]))], ""
+    for position, (name, estimate) in enumerate(claims):
+        yield _claim(name, estimate, f" {scope}" if scope and not position else "")
+    if others := [gate.name for gate in gates if gate not in tests]:
+        yield f"It {'also ' if tests else ''}meets {listing(others, GATES_DESCRIBED)}."
+
+
+def _room(estimate: Estimate) -> float:
+    """How far inside its limits the interval lies, in units of its own width."""
+    (limit_low, limit_high), low, high = estimate.limits, estimate.interval.low, estimate.interval.high
+    above = math.inf if limit_low is None else low - limit_low
+    below = math.inf if limit_high is None else limit_high - high
+    return min(above, below) / (high - low)
+
+
+def _claim(name: str, estimate: Estimate, scope: str) -> str:
+    rule, worst = estimate.treated.pairs.rule, estimate.turned[0]
+    limits = [0, *(abs(limit) for limit in estimate.limits if limit is not None)]
+    amount = number(abs(worst), limits=limits) + (f" {rule.units}" if rule.units else "")
+    if rule.test == "equivalence":
+        low, high = (exact(limit or 0) for limit in estimate.limits)
+        shown = span(estimate.interval.low, estimate.interval.high, estimate.limits)
+        return f"Equivalence is supported{scope} within {low} to +{high} on {name}: the difference is in {shown}."
+    if rule.gain or rule.relative_gain:
+        return f"The required gain in {name} is supported{scope}: it is at least {amount}."
+    if rule.test == "superiority":
+        return f"Superiority is supported{scope} on {name}: the improvement is at least {amount}."
+    margin = (
+        f"{exact(100 * rule.relative_margin)}% of the baseline"
+        if rule.relative_margin
+        else exact(rule.largest_margin)
+    )
+    outcome = (
+        f"the interval shows a gain of at least {amount}"
+        if worst > 0
+        else f"the loss could be as large as {amount}"
+    )
+    return f"Non-inferiority is supported{scope} within a margin of {margin} on {name}: {outcome}."
+
+
+def _measurably_worse(studies: Sequence[Study], decision: str) -> Iterator[str]:
+    worse = [
+        study.name
+        for study in studies
+        if study.shown and study.shown.turned[1] < 0 and verdict(study.shown) != "inferior"
+    ]
+    if worse:
+        yield (
+            f"It is {'nonetheless ' if decision == PASS else ''}measurably worse on "
+            f"{listing(worse, GATES_DESCRIBED)}."
+        )
+
+
+def _savings(costs: Sequence[Row]) -> Iterator[str]:
+    # Each resource's last dataset covers all the others.
+    overall = {row["measure"].split("_")[0]: row["dataset"] for row in costs}
+    parts: dict[str, str] = {}
+    for row in costs:
+        resource, change = row["measure"].split("_")[0], row["relative_change"]
+        if (
+            row["measure"] in _MEASURES
+            and row["dataset"] == overall[resource]
+            and change is not None
+            and math.isfinite(change)
+        ):
+            moved = f"{percent(abs(change))} {'lower' if change < 0 else 'higher'}" if change else "unchanged"
+            unknown = row["baseline_unknown"] or row["candidate_unknown"]
+            known = f" (on the {count(row['n_units'], 'unit')} where it is known)" if unknown else ""
+            parts.setdefault(resource, f"{_MEASURES[row['measure']]} is {moved}{known}")
+    if parts:
+        yield " and ".join(parts.values()).capitalize() + "."
+
+
+def _caveats(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing) -> Iterator[str]:
+    kinds = {gate.kind for gate in gates}
+    unchecked = ["floor"] * kinds.isdisjoint({"floor", "ceiling"}) + ["stop rule"] * (
+        "stop_rule" not in kinds
+    )
+    if unchecked and decision != FAIL:
+        yield f"No {' or '.join(unchecked)} was checked."
+    if isinstance(plan.candidates, str) and (is_pattern(plan.candidates) or standing.versions_tried > 1):
+        tried = count(standing.versions_tried, "version")
+        yield (
+            f"{tried} {'has' if standing.versions_tried == 1 else 'have'} been tried under this plan, "
+            "each with its own alpha."
+        )

@@ -1,0 +1,13 @@
+"""Identities. Always SHA-256, so that they hold across versions of every library."""
+
+import hashlib
+import json
+
+ID_LENGTH = 16
+CONTENT_HASH_LENGTH = 32
+
+
+def digest(*parts: object, length: int = ID_LENGTH) -> str:
+    """Hash JSON-like values; the order of a dictionary's keys doesn't matter."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:length]

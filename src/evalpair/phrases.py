@@ -1,0 +1,55 @@
+"""Numbers and lists as they appear in sentences and tables."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+
+def number(value: float | None, *, signed: bool = False, limits: Iterable[float | None] = ()) -> str:
+    """Three significant digits, and more where fewer would put the value on or across a limit."""
+    if value is None or math.isnan(value):
+        return "n/a"
+    sign = "+" if signed and value else ""
+    if value == 0 or math.isinf(value):
+        return f"{value + 0.0:{sign}g}"
+    boundaries = [limit for limit in limits if limit is not None]
+    fewest = max(3, math.floor(math.log10(abs(value))) + 1)
+    for digits in range(fewest, 18):
+        text = f"{value:{sign}.{digits}g}"
+        if all(_side(float(text), limit) == _side(value, limit) for limit in boundaries):
+            return text
+    return f"{value:{sign}}"
+
+
+def exact(value: float) -> str:
+    """A number from a plan, which is never rounded."""
+    return f"{value:.12g}"
+
+
+def span(
+    low: float | None, high: float | None, limits: Iterable[float | None] = (), *, signed: bool = True
+) -> str:
+    if low is None or high is None or math.isinf(low):
+        return "no interval"
+    boundaries = [*limits]
+    return f"[{', '.join(number(end, signed=signed, limits=boundaries) for end in (low, high))}]"
+
+
+def percent(share: float | None, *, signed: bool = False) -> str:
+    if share is None or not math.isfinite(share):
+        return "n/a"
+    return f"{share:{'+' if signed else ''}.{0 if abs(share) >= 0.1 else 1}%}"
+
+
+def count(amount: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith("y") and noun[-2:-1] not in "aeiou" else noun + "s"
+    return f"{amount:,} {noun if amount == 1 else plural}"
+
+
+def listing(names: Sequence[object], most: int = 5, total: int | None = None) -> str:
+    rest = (len(names) if total is None else total) - min(len(names), most)
+    words = [*map(str, names[:most]), *[f"{rest:,} more"] * bool(rest)]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _side(value: float, limit: float) -> int:
+    return int(value > limit) - int(value < limit)

@@ -1,0 +1,102 @@
+"""Step 1 without a workspace: files, folders and tables into a baseline and its candidates."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evalpair.errors import EvalpairError, InputError, suggestion
+from evalpair.phrases import listing
+from evalpair.plan import Layout
+from evalpair.readers import Reading, Source, find_sources, read_frame, read_source
+from evalpair.readers.sources import TABLE_FORMATS
+from evalpair.stats.sampling import thread_count
+from evalpair.verify import Arm
+
+UNNAMED_DATASET = "eval"
+
+
+def read_arms(
+    inputs: Sequence[Any],
+    general: Layout,
+    options: Layout,
+    baseline: str | None = None,
+    dataset: str | None = None,
+) -> tuple[list[Arm], list[Path]]:
+    """The baseline first, and the files that were passed over. `dataset` names single tables."""
+    paths = [Path(given) if isinstance(given, str | os.PathLike) else None for given in inputs]
+    roles = [
+        "baseline",
+        *(["candidate"] if len(inputs) == 2 else (f"candidate-{n}" for n in range(1, len(inputs)))),
+    ]
+    found = [find_sources(path, options) if path else ([], []) for path in paths]
+    with ThreadPoolExecutor(thread_count()) as pool:
+        pending = [
+            [pool.submit(read_source, source, general, options) for source in sources]
+            if path
+            else [pool.submit(read_frame, given, role, UNNAMED_DATASET, general.overridden_by(options))]
+            for given, path, role, (sources, _) in zip(inputs, paths, roles, found, strict=True)
+        ]
+    readings = [
+        _joined(path, [part.result() for part in parts]) for path, parts in zip(paths, pending, strict=True)
+    ]
+    arms = []
+    for reading, label in zip(readings, _labels(paths, readings, roles), strict=True):
+        runs = reading.labelled(label)
+        for model in dict.fromkeys(run.model for run in runs):
+            distinct = {run.run_id: run for run in runs if run.model == model}
+            arms.append(Arm(model, list(distinct.values()), reading.unreadable))
+    return _pair_single_tables(_ordered(arms, baseline), paths, dataset), [
+        path for _, passed in found for path in passed
+    ]
+
+
+def _joined(path: Path | None, parts: Sequence[Reading]) -> Reading:
+    whole = Reading(
+        [run for part in parts for run in part.runs], [file for part in parts for file in part.unreadable]
+    )
+    if whole.unreadable and not whole.runs:
+        raise EvalpairError("\n".join(dict.fromkeys(file.message for file in whole.unreadable)))
+    if not whole.runs:
+        raise InputError(path, "it holds no eval files. If their names hide the format, give --format.")
+    return whole
+
+
+def _labels(paths: Sequence[Path | None], readings: Sequence[Reading], roles: list[str]) -> list[str]:
+    """The first kind of name that tells the inputs apart."""
+    places = [path.resolve() if path else Path(role) for path, role in zip(paths, roles, strict=True)]
+    own = [place.name if place.is_dir() else Source(place).dataset for place in places]
+    stated = [reading.runs[0].model or name for reading, name in zip(readings, own, strict=True)]
+    parents = [place.parent.name for place in places]
+    for labels in (stated, own, parents, [place.name for place in places]):
+        if all(labels) and len(set(labels)) == len(labels):
+            return labels
+    return roles
+
+
+def _ordered(arms: list[Arm], baseline: str | None) -> list[Arm]:
+    models = [arm.model for arm in arms]
+    if len(arms) < 2:
+        raise EvalpairError(
+            f"Only one model was found ({models[0]}). Give a baseline and at least one candidate."
+        )
+    if len(set(models)) < len(models):
+        raise EvalpairError(
+            f"The inputs name a model twice: {listing(models, 20)}. Compare one file's models at a time."
+        )
+    if baseline and baseline not in models:
+        fix = suggestion(baseline, models) or f" The models are: {listing(models, 20)}."
+        raise EvalpairError(f"No model is called '{baseline}'.{fix}")
+    return sorted(arms, key=lambda arm: arm.model != (baseline or models[0]))
+
+
+def _pair_single_tables(arms: list[Arm], paths: Sequence[Path | None], dataset: str | None) -> list[Arm]:
+    if any(len(arm.runs) > 1 or arm.unreadable or arm.runs[0].format not in TABLE_FORMATS for arm in arms):
+        return arms
+    names = {arm.runs[0].dataset for arm in arms}
+    if not dataset and len(names) > 1:
+        names = {path.resolve().parent.name if path else "" for path in paths}
+    dataset = dataset or (min(names) if len(names) == 1 and all(names) else UNNAMED_DATASET)
+    return [replace(arm, runs=[replace(arm.runs[0], dataset=dataset)]) for arm in arms]

@@ -1,0 +1,127 @@
+"""The four steps over files or tables, with no workspace: what `compare` does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evalpair import tables
+from evalpair.decide import Case, conclude
+from evalpair.errors import PlanError, suggestion
+from evalpair.hashing import digest
+from evalpair.phrases import listing
+from evalpair.pipeline.arms import read_arms
+from evalpair.pipeline.implied_plan import implied_plan
+from evalpair.pipeline.resample import resample
+from evalpair.plan import Columns, Layout, Metric, Plan, build, read_document
+from evalpair.plan.model import is_pattern
+from evalpair.tables import Tables
+from evalpair.verify import Arm, Finding, verify
+
+_FIXED = {"name", "baseline", "candidates", "metrics", "datasets", "scores", "slice"}
+
+
+@dataclass(frozen=True)
+class Compared:
+    plan: Plan
+    tables: Tables
+
+
+def compare_inputs(
+    inputs: Sequence[Any], options: dict[str, Any], announce: Callable[[str], None] = lambda activity: None
+) -> Compared:
+    announce("Reading and verifying")
+    cases = verify_inputs(inputs, options)
+    announce("Resampling")
+    resample(cases)
+    return Compared(cases[0].plan, tables.concatenate([conclude(case, None) for case in cases]))
+
+
+def verify_inputs(inputs: Sequence[Any], options: dict[str, Any]) -> list[Case]:
+    """`options` are keys of a plan, of one of its metrics or of a layout, and `plan`, `metric` and `baseline_model`."""
+    options = {key: value for key, value in options.items() if value is not None}
+    plan, baseline, metrics = (
+        _given_plan(options.pop("plan", None)),
+        options.pop("baseline_model", None),
+        options.pop("metric", []),
+    )
+    metrics = [metrics] if isinstance(metrics, str) else list(metrics)
+    reading, general, rule = _sort_options(options)
+    if plan and (general or rule or metrics):
+        given = [*general, *rule, *["metric"] * bool(metrics)]
+        raise PlanError(
+            f"A plan fixes the rule, so {listing(given)} can't be given as well. Put it in the plan."
+        )
+    layout = build(Layout, reading)
+    findings: list[Finding] = []
+    if plan:
+        named = {name for metric in plan.metrics for name in metric.datasets}
+        dataset = named.pop() if len(named) == 1 and not is_pattern(min(named)) else None
+        arms, ignored = read_arms(
+            inputs, plan.layout, layout, baseline or (plan.baseline if len(inputs) == 1 else None), dataset
+        )
+        plan = _with_family(plan, arms)
+    else:
+        labels = [name for name in [general.get("cluster")] if isinstance(name, str) and name not in metrics]
+        arms, ignored = read_arms(
+            inputs, build(Layout, {"scores": metrics, "attributes": labels}), layout, baseline
+        )
+        plan, findings = implied_plan(arms, metrics, rule, general)
+    if ignored:
+        findings.append(
+            Finding("file_ignored", "warning", f"Not read, as of no known format: {listing(ignored)}.")
+        )
+    return [_case(plan, arms[0], candidate, findings) for candidate in arms[1:]]
+
+
+def _given_plan(plan: Any) -> Plan | None:
+    if plan is None or isinstance(plan, Plan):
+        return plan
+    return build(Plan, plan) if isinstance(plan, dict) else read_document(Plan, Path(plan))
+
+
+def _sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Into those for reading, for the plan, and for each metric."""
+    reading: dict[str, Any] = {}
+    general: dict[str, Any] = {}
+    rule: dict[str, Any] = {}
+    homes = (
+        dict.fromkeys(Metric.model_fields, rule)
+        | dict.fromkeys(Plan.model_fields, general)
+        | dict.fromkeys(Layout.model_fields, reading)
+    )
+    homes = {key: home for key, home in homes.items() if key not in _FIXED}
+    for key, value in options.items():
+        if key != "id" and key not in homes:
+            fix = (
+                f" Use columns={{'{key}': ...}}."
+                if key in Columns.model_fields
+                else suggestion(key, [*homes, "metric", "plan"])
+            )
+            raise PlanError(f"Unknown option '{key}'.{fix}")
+        homes.get(key, reading)[key] = value
+    if "id" in reading:
+        reading["columns"] = {**reading.get("columns", {}), "id": reading.pop("id")}
+    return reading, general, rule
+
+
+def _with_family(plan: Plan, arms: Sequence[Arm]) -> Plan:
+    """Candidates on one command line share alpha, whatever the plan calls them."""
+    candidates = [arm.model for arm in arms[1:]]
+    if len(candidates) <= plan.family_size:
+        return plan
+    return build(
+        Plan, plan.model_dump(exclude_unset=True) | {"baseline": arms[0].model, "candidates": candidates}
+    )
+
+
+def _case(plan: Plan, baseline: Arm, candidate: Arm, findings: Sequence[Finding]) -> Case:
+    verified = verify(plan, baseline, candidate)
+    for finding in verified.findings:
+        if finding.blames_plan and (finding.severity == "error" or not verified.pairs):
+            raise PlanError(finding.message)
+    verified.findings += dict.fromkeys(findings)
+    inputs_hash = digest(
+        plan.analysis_hash, [sorted(run.run_id for run in arm.runs) for arm in (baseline, candidate)]
+    )
+    return Case(verified, inputs_hash, inputs_hash)

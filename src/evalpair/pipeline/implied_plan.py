@@ -1,0 +1,137 @@
+"""The plan that flags or keyword arguments stand for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from evalpair.errors import PlanError, suggestion
+from evalpair.plan import Metric, Plan, build
+from evalpair.plan.metric import suggests_lower
+from evalpair.run import RESOURCES, Run, find_name
+from evalpair.verify import Arm, Finding
+
+UNSTATED = "not stated"
+
+
+def implied_plan(
+    arms: Sequence[Arm], metrics: Sequence[str], rule: dict[str, Any], general: dict[str, Any]
+) -> tuple[Plan, list[Finding]]:
+    """`rule` holds the options of a metric, and `general` those of the plan."""
+    findings: list[Finding] = []
+    labels = [general.get("cluster") or "", *_names(general.get("slices"))]
+    chosen = dict.fromkeys(metrics, ()) or _shared_scores(arms, labels, findings)
+    directions = _directions(arms, list(chosen), rule.pop("direction", None))
+    rules = [
+        build(
+            Metric,
+            {
+                "reason": UNSTATED,
+                **rule,
+                "name": name,
+                "datasets": list(datasets),
+                "direction": directions[name],
+            },
+        )
+        for name, datasets in chosen.items()
+    ]
+    fixed = {
+        "name": "compare",
+        "owner": UNSTATED,
+        "baseline": arms[0].model,
+        "candidates": [arm.model for arm in arms[1:]],
+    }
+    return build(Plan, general | fixed | {"metrics": rules}), findings
+
+
+def _names(value: str | Sequence[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else list(value or [])
+
+
+def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Finding]) -> dict[str, Any]:
+    """Every score that both sides have, with its datasets. A dataset that a candidate lacks stays in, and blocks."""
+    baseline, *candidates = arms
+    chosen: dict[str, set[str]] = {}
+
+    def leave_out(run: Run, name: str, why: str, severity: Any = "warning") -> None:
+        findings.append(
+            Finding("metric_not_compared", severity, f"'{name}' is not compared: {why}.", run.dataset)
+        )
+
+    for run in baseline.runs:
+        others = [other for arm in candidates for other in arm.runs if other.dataset == run.dataset]
+        names = [
+            name for name in run.scores if name.casefold() not in RESOURCES and not find_name(name, labels)
+        ]
+        describing = [name for name in names if _describes_the_units(name, run, others)]
+        for name in names:
+            if others and not any(find_name(name, other.scores) for other in others):
+                leave_out(run, name, f"only {baseline.model} has scores for it")
+            elif name in describing and len(describing) < len(names):
+                leave_out(
+                    run,
+                    name,
+                    "it is empty, or holds the same whole numbers in every run like a label",
+                    "info",
+                )
+            else:
+                chosen.setdefault(find_name(name, chosen) or name, set()).add(run.dataset)
+        for other in others:
+            for name in other.scores:
+                if name.casefold() not in RESOURCES and not find_name(name, run.scores):
+                    leave_out(run, name, f"{baseline.model} has no scores for it")
+    if not chosen:
+        held = "; ".join(
+            f"{arm.model} has {', '.join(dict.fromkeys(name for run in arm.runs for name in run.scores)) or 'none'}"
+            for arm in arms
+        )
+        raise PlanError(
+            f"The runs share no score to compare ({held}). Cost and latency must be named with --metric."
+        )
+    next(iter(chosen.values())).update(file.dataset for arm in arms for file in arm.unreadable)
+    return {name: sorted(datasets) for name, datasets in chosen.items()}
+
+
+def _describes_the_units(name: str, run: Run, others: Sequence[Run]) -> bool:
+    """A turn number or a user id is numeric, but no model changes it."""
+    values = run.scores[name].values
+    if np.any(values % 1 > 0) or (np.isin(values, (0, 1)) | np.isnan(values)).all() > np.isnan(values).all():
+        return False
+    twins = [other.scores.get(find_name(name, other.scores) or "") for other in others]
+    return bool(twins) and all(twin and np.array_equal(values, twin.values, equal_nan=True) for twin in twins)
+
+
+def _directions(
+    arms: Sequence[Arm], metrics: list[str], given: str | Mapping[str, str] | None
+) -> dict[str, str | None]:
+    declared = {
+        metric: run.directions[name]
+        for metric in metrics
+        for arm in arms
+        for run in arm.runs
+        if (name := find_name(metric, run.directions))
+    }
+    lowish = [
+        name
+        for name in metrics
+        if declared.get(name, "lower" if suggests_lower(name) else "higher") == "lower"
+    ]
+    each = f"--direction {lowish[0] if lowish else 'NAME'}=lower"
+    if isinstance(given, str):
+        if 0 < len(lowish) < len(metrics):
+            raise PlanError(
+                f"One direction can't be right for all of {', '.join(metrics)}. Give it by name: {each}."
+            )
+        return dict.fromkeys(metrics, given)
+    for name, direction in (given or {}).items():
+        if not (metric := find_name(name, metrics)):
+            raise PlanError(
+                f"A direction is given for '{name}', which isn't compared.{suggestion(name, metrics)}"
+            )
+        declared[metric] = direction
+    if unstated := [name for name in lowish if name not in declared]:
+        flag = f"--direction {unstated[0]}=lower" if len(metrics) > 1 else "--direction lower"
+        raise PlanError(
+            f"Lower may be better for '{unstated[0]}', so its direction must be given: {flag} (or higher)."
+        )
+    return {name: declared.get(name) for name in metrics}

@@ -1,0 +1,102 @@
+"""Step 2 in a workspace: which comparisons are due, and their runs loaded and verified."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+
+from evalpair.decide import Case
+from evalpair.hashing import digest
+from evalpair.pipeline.outcome import Waiting
+from evalpair.plan import Plan
+from evalpair.run import Run, Unreadable
+from evalpair.store.commits import Store
+from evalpair.store.inventory import Inventory
+from evalpair.verify import Arm, verify
+from evalpair.verify.selection import datasets_in_play
+
+# Comparisons are judged and written in batches, which bounds both memory and the number of tasks.
+SCORES_PER_BATCH, JOBS_PER_BATCH = 4_000_000, 100
+
+
+@dataclass(frozen=True)
+class Entrant:
+    model: str
+    run_ids: Sequence[str]
+    unreadable: Sequence[Unreadable]
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: Plan
+    baseline: Entrant
+    candidate: Entrant
+    inputs_hash: str
+    comparison_id: str
+
+
+def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiting]]:
+    inventory = Inventory(store)
+    latest = {(row["plan"], row["candidate"]): row for row in store.rows("decisions")}
+    models = inventory.models
+    jobs, waiting = [], []
+    for plan in plans:
+        present = plan.select(models)
+        expected = plan.select(dict.fromkeys([*inventory.unreadable, *plan.named_candidates]))
+        waiting += [
+            Waiting(plan.name, model, "it has no readable runs yet")
+            for model in expected
+            if model not in present
+        ]
+        if plan.baseline not in models:
+            waiting += [
+                Waiting(plan.name, model, f"the baseline {plan.baseline} has no readable runs yet")
+                for model in present
+            ]
+            continue
+        held = inventory.holdings(plan.baseline)
+        for model in present:
+            datasets = datasets_in_play(plan, held, inventory.holdings(model))
+            baseline, candidate = (
+                Entrant(name, *inventory.on(name, datasets)) for name in (plan.baseline, model)
+            )
+            inputs_hash = digest(plan.analysis_hash, asdict(baseline), asdict(candidate))
+            last = latest.get((plan.name, model), {})
+            if last.get("inputs_hash") != inputs_hash:
+                # Chained, so that inputs which change back still give a new comparison.
+                comparison_id = digest(inputs_hash, last.get("comparison_id"))
+                jobs.append(Job(plan, baseline, candidate, inputs_hash, comparison_id))
+    return jobs, waiting
+
+
+def batches(store: Store, jobs: Sequence[Job]) -> Iterator[list[Job]]:
+    sizes = {row["run_id"]: row["n_rows"] * len(row["metrics"]) for row in store.rows("runs")}
+    batch: list[Job] = []
+    size = 0
+    for job in jobs:
+        batch.append(job)
+        size += sum(sizes[run_id] for entrant in (job.baseline, job.candidate) for run_id in entrant.run_ids)
+        if size > SCORES_PER_BATCH or len(batch) == JOBS_PER_BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def verify_jobs(store: Store, jobs: Sequence[Job]) -> tuple[list[Case], list[Waiting]]:
+    rows = {row["run_id"]: row for row in store.rows("runs")}
+
+    @cache
+    def load(run_id: str) -> Run:
+        return store.load_run(rows[run_id])
+
+    cases, waiting = [], []
+    for job in jobs:
+        arms = [
+            Arm(one.model, [*map(load, one.run_ids)], one.unreadable) for one in (job.baseline, job.candidate)
+        ]
+        verified = verify(job.plan, *arms)
+        if verified.shortfalls:
+            waiting.append(Waiting(job.plan.name, job.candidate.model, "; ".join(verified.shortfalls)))
+        else:
+            cases.append(Case(verified, job.comparison_id, job.inputs_hash))
+    return cases, waiting

@@ -1,0 +1,85 @@
+"""What a run of a workspace did, and what it left. Light to import."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+
+from evalpair.files import replace_text
+from evalpair.hashing import digest
+from evalpair.store.catalog import is_current
+from evalpair.store.folders import Folders, last_number
+from evalpair.version import VERSION
+from evalpair.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Problem:
+    source: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Waiting:
+    plan: str | None
+    candidate: str
+    reason: str
+
+
+@dataclass
+class Outcome:
+    comparison_ids: list[str] = field(default_factory=list)
+    n_new_runs: int = 0
+    waiting: list[Waiting] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # inbox files of no known format
+    ended_at: str = ""
+    seen: str = ""  # the state of the workspace that this run dealt with in full
+
+
+def inputs_state(workspace: Workspace) -> str:
+    """Changes whenever a plan, a setting or the inbox does, without reading any of them."""
+    paths = [str(workspace.settings), *map(str, workspace.plan_files())]
+    for folder, _, names in os.walk(workspace.inbox, followlinks=True):
+        paths += [folder + os.sep + name for name in names]
+    states = []
+    for path in sorted(paths):
+        try:
+            state = os.stat(path)  # noqa: PTH116
+            states.append(f"{path} {state.st_size} {state.st_mtime_ns} {state.st_ctime_ns}")
+        except OSError:
+            states.append(path)
+    return digest(VERSION, states)
+
+
+def whole_state(inputs: str, last_commit: int) -> str:
+    return digest(inputs, last_commit)
+
+
+def save_outcome(workspace: Workspace, outcome: Outcome) -> Outcome:
+    ended = replace(outcome, ended_at=datetime.now(UTC).isoformat(timespec="seconds"))
+    replace_text(workspace.state / "last_run.json", json.dumps(asdict(ended)))
+    return ended
+
+
+def last_outcome(workspace: Workspace) -> Outcome | None:
+    path = workspace.state / "last_run.json"
+    if not path.exists():
+        return None
+    fields = json.loads(path.read_bytes())
+    waiting, problems = (
+        [Waiting(**row) for row in fields["waiting"]],
+        [Problem(**row) for row in fields["problems"]],
+    )
+    return Outcome(**fields | {"waiting": waiting, "problems": problems})
+
+
+def unchanged_outcome(workspace: Workspace) -> Outcome | None:
+    """The last run's loose ends, if nothing has changed since."""
+    folders = Folders(workspace)
+    folders.check_format()
+    last = last_outcome(workspace)
+    state = whole_state(inputs_state(workspace), last_number(folders.commits))
+    if last and last.seen == state and folders.is_indexed() and is_current(folders):
+        return replace(last, comparison_ids=[], n_new_runs=0)
+    return None

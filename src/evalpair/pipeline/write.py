@@ -1,0 +1,60 @@
+"""Step 4: decide in the light of the history, and store a batch of comparisons in one commit."""
+
+from collections.abc import Collection, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalpair import tables
+from evalpair.analysis.queue import Move, move_of
+from evalpair.decide import Case, History, conclude
+from evalpair.decide.contents import inherited_contents
+from evalpair.pipeline.plans import stored_plans
+from evalpair.store.commits import Store
+from evalpair.tables import Row, Tables
+
+
+def write(store: Store, cases: Sequence[Case], plans_in_force: Sequence[str]) -> list[str]:
+    store.commit(tables.concatenate(decide_in_turn(store, cases, store.rows("decisions"), plans_in_force)))
+    return [case.identity["comparison_id"] for case in cases]
+
+
+def decide_in_turn(
+    store: Store, cases: Sequence[Case], earlier: Sequence[Row], plans_in_force: Sequence[str]
+) -> list[Tables]:
+    decisions, plans = list(earlier), stored_plans(store)
+    runs = {row["run_id"]: row for row in store.rows("runs")}
+    concluded: dict[str, Tables] = {}
+
+    def moves_of(comparison_id: str, unit_ids: Collection[str]) -> set[Move]:
+        found = concluded.get(comparison_id) or store.load_comparisons(
+            [store.find_decision(comparison_id)], ["deltas", "inspection_queue"]
+        )
+        deltas = found["deltas"].select(["dataset", "metric", "unit_id", "change"])
+        moved = deltas.filter(pc.is_in(deltas["unit_id"], pa.array(list(unit_ids), pa.string())))
+        entries = moved.rename_columns({"change": "reason"}).to_pylist()
+        entries += found["inspection_queue"].select(["dataset", "metric", "unit_id", "reason"]).to_pylist()
+        return set(map(move_of, entries))
+
+    for case in cases:
+        candidate = case.verified.candidate
+        judged = {
+            run_id
+            for row in decisions
+            if row["candidate"] == candidate.model
+            for run_id in row["candidate_run_ids"]
+        }
+        superseded = (
+            store.load_run(runs[run_id]) for run_id in sorted(judged - {run.run_id for run in candidate.runs})
+        )
+        same_rule = {
+            key
+            for key, plan in plans.items()
+            if plan.rule_hash == case.plan.rule_hash and plan.select([candidate.model])
+        }
+        history = History(
+            decisions, plans_in_force, same_rule, inherited_contents(candidate.runs, superseded), moves_of
+        )
+        found = concluded[case.identity["comparison_id"]] = conclude(case, history)
+        decisions += found["decisions"].to_pylist()
+    return list(concluded.values())

@@ -1,0 +1,8 @@
+"""What to compare and by which rule. Every statistical option is defined here, once."""
+
+from evalpair.plan.documents import build, read_document
+from evalpair.plan.layout import Columns, Layout
+from evalpair.plan.metric import Metric
+from evalpair.plan.model import Plan, StopRule
+
+__all__ = ["Columns", "Layout", "Metric", "Plan", "StopRule", "build", "read_document"]

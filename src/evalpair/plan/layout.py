@@ -1,0 +1,66 @@
+"""How to read a file whose columns or conventions aren't the default ones."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from evalpair.plan.documents import Document, Names, Text
+
+Status = Literal["ok", "error", "timeout", "ungraded"]
+Format = Literal["csv", "tsv", "json", "jsonl", "parquet"]
+
+
+class Columns(Document):
+    """The column that plays each role, where it isn't named after the role."""
+
+    id: Names | None = Field(default=None, description="Names the unit. Several columns make one id.")
+    cluster: Text | None = Field(default=None, description="Units that move together.")
+    repeat: Text | None = Field(default=None, description="Tells a unit's repeats apart.")
+    status: Text | None = Field(default=None, description="ok, error, timeout or ungraded.")
+    cost: Text | None = Field(default=None, description="What the attempt cost.")
+    latency: Text | None = Field(default=None, description="How long the attempt took.")
+    input: Text | None = Field(default=None, description="The item's text; must match between runs.")
+    output: Text | None = Field(default=None, description="The model's answer.")
+    fingerprint: Text | None = Field(default=None, description="A hash of the item; must match between runs.")
+    metric: Text | None = Field(default=None, description="The metric's name, in a long table.")
+    value: Text | None = Field(default=None, description="The score, in a long table.")
+    model: Text | None = Field(default=None, description="Splits a table that holds several models.")
+    dataset: Text | None = Field(default=None, description="Splits a table that holds several datasets.")
+
+
+class Layout(Document):
+    """Given by options, by a plan, or by a small YAML file beside the table."""
+
+    format: Format | None = Field(
+        default=None, description="Read files as this format instead of recognising it."
+    )
+    dataset: Text | None = Field(default=None, description="The dataset's name. Default: the file's name.")
+    columns: Columns = Field(default_factory=Columns, description="Columns by role.")
+    scores: Names = Field(
+        default=[], description="Columns that must hold scores. Default: all that mostly do."
+    )
+    attributes: Names = Field(default=[], description="Columns that are labels, however they look.")
+    statuses: dict[str, Status] = Field(default={}, description="What the file's own status words mean.")
+    settings: dict[str, str] = Field(
+        default={}, description="What the run was made with, such as judge or threshold."
+    )
+    encoding: Text = Field(
+        default="utf-8", description="Encoding of text files that have no byte-order mark."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark, where it is ambiguous."
+    )
+    excerpt_length: int = Field(
+        default=1000, ge=0, le=100_000, description="Characters kept of each input and output; 0 keeps none."
+    )
+
+    def overridden_by(self, other: "Layout") -> "Layout":
+        merged: dict[str, Any] = self.model_dump(exclude_unset=True)
+        for key, value in other.model_dump(exclude_unset=True).items():
+            if isinstance(value, dict):
+                merged[key] = merged.get(key, {}) | value
+            elif isinstance(value, list):
+                merged[key] = sorted({*merged.get(key, []), *value})
+            else:
+                merged[key] = value
+        return Layout.model_validate(merged)

@@ -1,0 +1,182 @@
+"""The rule for one metric."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from evalpair.plan.documents import Document, Names, Number, Positive, Text
+
+Direction = Literal["higher", "lower"]
+Test = Literal["non_inferiority", "superiority", "equivalence", "monitor"]
+Policy = Literal["fail", "drop", "worst_case"]
+
+NO_CLUSTER = "none"
+_LOWER_IS_LIKELY_BETTER = """
+    latency cost price spend usd time duration ms sec second token
+    err error loss perplexity ppl nll bpb bit wer cer ter mse rmse mae mape ece brier fpr fnr regret distance
+    toxicity toxic hallucination hallucinated leak violation failure failed timeout refusal false miss harm unsafe
+"""
+
+
+def _cluster_switch(value: Any) -> Any:
+    return NO_CLUSTER if str(value).lower() in ("false", "no", "off", NO_CLUSTER) else value
+
+
+ClusterColumn = Annotated[Text, BeforeValidator(_cluster_switch, json_schema_input_type=str | bool)]
+Margin = Annotated[
+    Annotated[Positive, Tag("value")] | Annotated[tuple[Number, Number], Tag("ends")],
+    Discriminator(lambda value: "ends" if isinstance(value, list | tuple) else "value"),
+]
+
+
+def words_of(name: str) -> set[str]:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return {*words, *(word.removesuffix("s") for word in words)}
+
+
+def suggests_lower(name: str) -> bool:
+    return not words_of(name).isdisjoint(_LOWER_IS_LIKELY_BETTER.split())
+
+
+class Metric(Document):
+    name: Text = Field(description="The score's column or the harness's name for it.")
+    datasets: Names = Field(
+        default=[],
+        description="Names, patterns or harness groups. Default: every baseline dataset with this metric.",
+    )
+    direction: Direction | None = Field(
+        default=None,
+        description="Which way is better. Default higher; required if the name suggests otherwise.",
+    )
+    units: Text | None = Field(default=None, description="What the metric is measured in, for the record.")
+    test: Test = Field(
+        default="superiority", description="Default: non_inferiority with a margin, superiority without."
+    )
+    margin: Margin | None = Field(
+        default=None,
+        description="The loss you accept, in the metric's units. Equivalence also takes [low, high].",
+    )
+    relative_margin: Positive | None = Field(
+        default=None,
+        description="For cost or latency: the rise you accept, as a share of the baseline's mean.",
+    )
+    gain: Positive | None = Field(
+        default=None, description="The improvement required, in the metric's units."
+    )
+    relative_gain: Annotated[Positive, Field(lt=1)] | None = Field(
+        default=None,
+        description="For cost or latency: the saving required, as a share of the baseline's mean.",
+    )
+    reason: Text | None = Field(
+        default=None, description="Why that margin is acceptable. Required with a margin."
+    )
+    range: tuple[Number, Number] | None = Field(
+        default=None, description="The lowest and highest possible score. Pass/fail needs none."
+    )
+    floor: Number | None = Field(
+        default=None, description="The candidate's own mean must be shown to exceed this."
+    )
+    ceiling: Number | None = Field(default=None, description="The floor's counterpart when lower is better.")
+    on_missing: Policy | None = Field(
+        default=None,
+        description="What a missing result counts as. Default: a pass must hold under all three.",
+    )
+    pool: Literal["unit", "equal"] | None = Field(
+        default=None, description="Make the datasets one gate, weighted by unit or equally."
+    )
+    slice: dict[str, str] = Field(
+        default={}, description="Judge only the units whose attributes have these values."
+    )
+    cluster: ClusterColumn | None = Field(
+        default=None,
+        description="Overrides the plan's cluster; `dataset` makes each pooled dataset one cluster.",
+    )
+    weighting: Literal["unit", "cluster"] = Field(
+        default="unit", description="`cluster` compares cluster means."
+    )
+    interval: Literal["default", "distribution_free"] = Field(
+        default="default",
+        description="`distribution_free` is wider, and holds for any scores within the range.",
+    )
+    sample_size: int | None = Field(default=None, ge=1, description="Overrides the plan's sample size.")
+
+    @property
+    def is_gate(self) -> bool:
+        return self.test != "monitor" or self.own_limit is not None
+
+    @property
+    def own_limit(self) -> float | None:
+        return self.floor if self.floor is not None else self.ceiling
+
+    @property
+    def largest_margin(self) -> float:
+        return max(map(abs, self.margin)) if isinstance(self.margin, tuple) else self.margin or 0.0
+
+    @property
+    def relative_limit(self) -> float | None:
+        """The largest relative change in cost or latency that passes."""
+        return -self.relative_gain if self.relative_gain else self.relative_margin
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_test(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("test") is None:
+            has_margin = any(given.get(key) is not None for key in ("margin", "relative_margin"))
+            return given | {"test": "non_inferiority" if has_margin else "superiority"}
+        return given
+
+    @model_validator(mode="after")
+    def _thresholds_fit_the_test(self) -> Self:
+        given = [key for key in ("margin", "relative_margin", "gain", "relative_gain") if getattr(self, key)]
+        allowed = {
+            "non_inferiority": ("margin", "relative_margin"),
+            "equivalence": ("margin",),
+            "superiority": ("gain", "relative_gain"),
+            "monitor": (),
+        }[self.test]
+        if len(given) > 1:
+            raise ValueError(f"{' and '.join(given)} exclude each other. Keep one")
+        if given and given[0] not in allowed:
+            raise ValueError(f"{given[0]} has no meaning for test {self.test}. Remove it or change the test")
+        if not given and "margin" in allowed:
+            raise ValueError(f"test {self.test} needs a margin, in the metric's units. There is no default")
+        if isinstance(self.margin, tuple) and not (
+            self.test == "equivalence" and self.margin[0] < 0 < self.margin[1]
+        ):
+            raise ValueError("margin [low, high] is for equivalence, with low below 0 and high above 0")
+        if given and "margin" in given[0] and not self.reason:
+            raise ValueError("reason is required with a margin. Say why that loss is acceptable")
+        return self
+
+    @model_validator(mode="after")
+    def _limits_fit_the_scale(self) -> Self:
+        if self.direction is None and suggests_lower(self.name):
+            raise ValueError(
+                f"lower may be better for '{self.name}', so its direction must be given: higher or lower"
+            )
+        if self.relative_limit is not None:
+            if self.direction != "lower" or words_of(self.name).isdisjoint({"cost", "latency", "token"}):
+                raise ValueError(
+                    "relative_margin and relative_gain are for cost, latency or tokens, with direction: lower. "
+                    "Use margin or gain, in the metric's own units"
+                )
+            if self.interval == "distribution_free":
+                raise ValueError("interval distribution_free needs an absolute margin or gain")
+        if self.floor is not None and self.direction == "lower":
+            raise ValueError("floor is for metrics where higher is better. Use ceiling")
+        if self.ceiling is not None and self.direction != "lower":
+            raise ValueError("ceiling needs direction: lower. Where higher is better, use floor")
+        if self.range is None:
+            return self
+        low, high = self.range
+        if low >= high:
+            raise ValueError("range is [lowest, highest], lowest first")
+        if max(self.largest_margin, self.gain or 0) >= high - low:
+            raise ValueError(
+                f"{'gain' if self.gain else 'margin'} is as large as the whole range [{low:g}, {high:g}]. "
+                "Give it in the metric's units: two points of a 0 to 1 score is 0.02"
+            )
+        if self.own_limit is not None and not low <= self.own_limit <= high:
+            raise ValueError(f"floor or ceiling is outside the range [{low:g}, {high:g}]. Use the same units")
+        return self

@@ -1,0 +1,173 @@
+"""A plan: everything that a swap record needs before results exist."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from evalpair.hashing import digest
+from evalpair.plan.documents import Document, Names, Number, Text
+from evalpair.plan.layout import Columns, Layout, Status
+from evalpair.plan.metric import ClusterColumn, Metric, Policy
+
+# Text for people. Changing it changes neither a number nor a rule.
+PROSE = {"task", "owner", "unit", "cost_covers", "latency_covers", "rollback", "risks", "power"}
+METRIC_PROSE = {"reason", "units"}
+# These shape what is reported, but can't turn anything into a pass.
+REPORTING = {"name", "slices", "queue_size", "post_hoc", "success"}
+
+
+def matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def is_pattern(text: str) -> bool:
+    return any(mark in text for mark in "*?[")
+
+
+class StopRule(Document):
+    column: Text = Field(description="A column that marks or counts severe failures.")
+    max_count: int = Field(
+        default=0, ge=0, description="The most that the candidate may have, over all its rows."
+    )
+    datasets: Names = Field(default=[], description="Default: every dataset that has the column.")
+    reason: Text | None = Field(default=None, description="Why such a failure is severe, for the record.")
+
+
+class Plan(Document):
+    name: Text = Field(description="Names the plan in every view and report.")
+    task: Text | None = Field(default=None, description="The scope that the conclusion is limited to.")
+    owner: Text = Field(description="Who answers for the margins.")
+    baseline: Text = Field(description="The model in use today.")
+    candidates: Text | list[Text] = Field(
+        description="A name or pattern: each version is judged alone. A list: one family, sharing alpha."
+    )
+    pinned: dict[str, str] = Field(
+        default={}, description="Prompt, tool and dataset versions. A run that declares another is refused."
+    )
+    must_match: Names = Field(
+        default=[], description="Run settings that both runs must declare, with equal values."
+    )
+    may_differ: Names = Field(
+        default=[], description="Run settings under test, which would otherwise have to match."
+    )
+    unit: Text = Field(default="unit", description="What one paired item is called: query, issue, seed.")
+    repeats: int | None = Field(
+        default=None, ge=1, description="Repeats that every unit must have in each run."
+    )
+    unequal_repeats: bool = Field(default=False, description="Accept units repeated more often on one side.")
+    cluster: ClusterColumn | None = Field(
+        default=None,
+        description="The attribute whose units move together, or `none`. Default: `cluster`, if present.",
+    )
+    alpha: Number = Field(
+        default=0.025, ge=1e-5, le=0.2, description="The one-sided rate of false passes allowed."
+    )
+    looks: int = Field(
+        default=1, ge=1, le=100, description="How often a candidate may be judged on new evidence."
+    )
+    sample_size: int | None = Field(
+        default=None, ge=1, description="Units that each gate needs. Until then a candidate waits, unjudged."
+    )
+    power: Number = Field(
+        default=0.8, gt=0, lt=1, description="The chance of passing that sizes are planned for."
+    )
+    on_missing: Policy | None = Field(
+        default=None, description="The missing-result policy of metrics that name none."
+    )
+    resamples: int = Field(
+        default=10_000, ge=99, le=100_000_000, description="Permutation and bootstrap draws."
+    )
+    seed: int = Field(
+        default=0, ge=0, lt=2**63, description="The same seed gives the same numbers, bit for bit."
+    )
+    metrics: list[Metric] = Field(min_length=1, description="Gates and monitored metrics.")
+    stop_rules: list[StopRule] = Field(
+        default=[], description="Severe failures that no average can outweigh."
+    )
+    success: Text | None = Field(
+        default=None,
+        description="The metric that counts successes for cost. Default: the first that is pass/fail.",
+    )
+    slices: Names = Field(default=[], description="Attributes to break each result down by.")
+    queue_size: int = Field(default=25, ge=1, le=1000, description="Units queued for each metric and reason.")
+    columns: Columns = Field(default_factory=Columns, description="Columns by role, for the inbox's tables.")
+    statuses: dict[str, Status] = Field(default={}, description="What the files' own status words mean.")
+    cost_covers: Text | None = Field(default=None, description="What cost includes: retries, tools, grading.")
+    latency_covers: Text | None = Field(default=None, description="Where the clock starts and stops.")
+    risks: Text | None = Field(default=None, description="What this eval doesn't cover.")
+    rollback: Text | None = Field(default=None, description="How to go back to the baseline.")
+    post_hoc: Text | None = Field(
+        default=None,
+        description="Why the rule was set after the results. Lifts the blocks, and says so everywhere.",
+    )
+
+    @field_validator("post_hoc")
+    @classmethod
+    def _gives_a_reason(cls, reason: str) -> str:
+        if reason.lower() in ("true", "false", "yes", "no", "on", "off"):
+            raise ValueError("give the reason in words, or remove the key")
+        return reason
+
+    @model_validator(mode="after")
+    def _family_is_countable(self) -> Self:
+        if isinstance(self.candidates, list):
+            if not self.candidates or any("*" in name or "?" in name for name in self.candidates):
+                raise ValueError("candidates: a list needs exact names. Give a pattern on its own, unlisted")
+            if len(set(self.candidates)) < len(self.candidates):
+                raise ValueError("candidates: a name is listed twice. Keep one")
+        if self.baseline in (self.candidates if isinstance(self.candidates, list) else [self.candidates]):
+            raise ValueError("candidates: the baseline can't be its own candidate")
+        return self
+
+    @property
+    def family_size(self) -> int:
+        return len(self.candidates) if isinstance(self.candidates, list) else 1
+
+    @property
+    def named_candidates(self) -> list[str]:
+        if isinstance(self.candidates, list):
+            return self.candidates
+        return [] if is_pattern(self.candidates) else [self.candidates]
+
+    @property
+    def alpha_per_test(self) -> float:
+        return self.alpha / (self.family_size * self.looks)
+
+    @property
+    def layout(self) -> Layout:
+        """What the plan says about reading files."""
+        scores = [metric.name for metric in self.metrics] + [rule.column for rule in self.stop_rules]
+        return Layout(columns=self.columns, statuses=self.statuses, scores=scores)
+
+    def select(self, models: Iterable[str]) -> list[str]:
+        """The candidates among these models."""
+        if isinstance(self.candidates, list):
+            return [model for model in models if model in self.candidates]
+        return [model for model in models if model != self.baseline and matches(model, self.candidates)]
+
+    @cached_property
+    def plan_hash(self) -> str:
+        return digest(self._declared())
+
+    @cached_property
+    def analysis_hash(self) -> str:
+        """Changes with anything that changes a comparison's rows."""
+        return digest(self._declared(PROSE | {"candidates"}, METRIC_PROSE), self.family_size)
+
+    @cached_property
+    def rule_hash(self) -> str:
+        """Changes only with what decides a pass, so a renamed or reworded plan is the same rule."""
+        rule = self._declared(PROSE | REPORTING | {"candidates"}, METRIC_PROSE)
+        gates = [
+            fields for fields, metric in zip(rule["metrics"], self.metrics, strict=True) if metric.is_gate
+        ]
+        return digest(rule | {"metrics": sorted(map(digest, gates))}, self.family_size)
+
+    def _declared(self, without: Iterable[str] = (), metric_without: Iterable[str] = ()) -> dict[str, Any]:
+        # Defaults are left out so that hashes survive the arrival of new options.
+        each = {"__all__": set(metric_without)}
+        exclude: dict[str, Any] = dict.fromkeys(without, True) | {"metrics": each, "stop_rules": each}
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=exclude)

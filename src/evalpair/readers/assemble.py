@@ -1,0 +1,97 @@
+"""The last step of every reader: rows in any order become a checked, sorted run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalpair.errors import InputError
+from evalpair.readers.grid import Locate
+from evalpair.run import COST, ITEMS, LATENCY, OK, RESOURCES, TEXT, UNGRADED, Indices, Run, Score, Unreadable
+
+TextColumn: TypeAlias = pa.Array | Sequence[str | None]
+
+
+@dataclass
+class Reading:
+    """What one file gave. A run's model is empty where the file doesn't name it."""
+
+    runs: list[Run] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
+
+    @property
+    def holds_several_models(self) -> bool:
+        return len({run.model for run in self.runs}) > 1
+
+    def labelled(self, model: str) -> list[Run]:
+        """The runs under this label, unless the file holds several models and so names them itself."""
+        return self.runs if self.holds_several_models else [replace(run, model=model) for run in self.runs]
+
+
+def assemble(
+    items: Mapping[str, TextColumn],
+    scores: Mapping[str, Score],
+    attributes: Mapping[str, TextColumn],
+    locate: Locate,
+    **about: Any,
+) -> Run:
+    """`items` holds `unit_id` and any other columns of ITEMS; `about` holds the Run's other fields."""
+    source, size = about["source"], len(items["unit_id"])
+    if not size:
+        raise InputError(source, "it has no rows. Copy it again if it was cut short.")
+    table = pa.table([_text(items.get(name, pa.nulls(size, TEXT))) for name in ITEMS.names], schema=ITEMS)
+    order, repeated = sort_rows(table["unit_id"], table["repeat"])
+    if len(repeated):
+        first, second = sorted(map(int, order[repeated[0] : repeated[0] + 2]))
+        unit, repeat = table["unit_id"][first].as_py(), table["repeat"][first].as_py()
+        fix = (
+            "Give each a different repeat"
+            if repeat
+            else "Add a `repeat` column if these are reruns, or name more id columns"
+        )
+        raise InputError(source, f"id '{unit}' is also at {locate(first)}. {fix}.", locate(second))
+    return Run(
+        items=table.take(order),
+        scores={name: _settled(name, score, order, source, locate) for name, score in scores.items()},
+        attributes={
+            name: labels.take(order)
+            for name, labels in zip(attributes, map(_text, attributes.values()), strict=True)
+            if labels.null_count < size
+        },
+        **about,
+    )
+
+
+def sort_rows(unit_ids: pa.Array, repeats: pa.Array) -> tuple[Indices, Indices]:
+    """The sorting order, and the sorted positions whose row has the same key as the next."""
+    keys = {"unit_id": unit_ids}
+    if repeats.null_count < len(repeats):
+        keys["repeat"] = pc.fill_null(repeats, "")
+    table = pa.table(keys)
+    order = pc.sort_indices(table, [(name, "ascending") for name in keys]).to_numpy().astype(np.intp)
+    same = np.ones(len(order) - 1, bool)
+    for column in table.take(order).columns:
+        same &= pc.equal(column[1:], column[:-1]).to_numpy().astype(bool)
+    return order, np.flatnonzero(same)
+
+
+def _settled(name: str, score: Score, order: Indices, source: str, locate: Locate) -> Score:
+    """Gives each value the status that says whether it counts."""
+    known = ~np.isnan(score.values)
+    statuses = score.statuses
+    if name in RESOURCES and np.any(score.values < 0):
+        row = int(np.argmax(score.values < 0))
+        raise InputError(source, f"{name} is negative. Leave the cell empty if it is unknown.", locate(row))
+    if name == COST and np.any(score.values > 0):
+        known &= score.values != 0  # providers report 0 when they have no price
+    if name in RESOURCES and name != LATENCY:
+        statuses = np.where(known, OK, statuses)  # spent even when the attempt failed
+    statuses = np.where(~known & (statuses == OK), UNGRADED, statuses)
+    return Score(score.values[order], statuses.astype(np.int8)[order])
+
+
+def _text(column: TextColumn) -> pa.Array:
+    return column.cast(TEXT) if isinstance(column, pa.Array) else pa.array(column, TEXT)

@@ -1,0 +1,64 @@
+"""Parquet files and tables in memory, whose columns already have types."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from duckdb.sqltypes import DuckDBPyType
+
+from evalpair.database import glob_literal, identifier, literal
+from evalpair.errors import InputError
+from evalpair.readers.grid import Grid, name_columns
+
+
+@contextmanager
+def open_parquet(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[Grid]:
+    try:
+        relation = connection.sql(
+            f"FROM read_parquet({glob_literal(path.resolve())}, hive_partitioning = false)"
+        )
+        yield _typed_grid(str(path), relation)
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        problem = f"not a whole Parquet file ({str(error).splitlines()[0]}). Copy it again."
+        raise InputError(path, problem) from None
+
+
+def open_frame(connection: duckdb.DuckDBPyConnection, frame: Any, name: str) -> Grid:
+    if hasattr(frame, "select_dtypes"):
+        # pandas allows mixed types in a column, and Arrow doesn't.
+        mixed = [column for column, kind in frame.dtypes.items() if kind == "object"]
+        frame = frame.astype(dict.fromkeys(mixed, "string"))
+        frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame.columns)
+    try:
+        table = pa.table(frame)
+    except (TypeError, ValueError) as error:
+        raise InputError(name, f"expected a path, a pandas DataFrame or an Arrow table ({error}).") from None
+    name_columns(name, table.column_names, table.column_names)  # DuckDB would rename a duplicate
+    if not table.column_names:
+        raise InputError(name, "it is empty. A table needs a row for each unit.")
+    return _typed_grid(name, connection.from_arrow(table))
+
+
+def _typed_grid(source: str, relation: duckdb.DuckDBPyRelation) -> Grid:
+    leaves = [
+        leaf
+        for name, kind in zip(relation.columns, relation.types, strict=True)
+        if not name.startswith("__index_level_")
+        for leaf in _leaves(name, identifier(name), kind)
+    ]
+    expressions = [sql if is_double else f"{sql}::VARCHAR" for _, sql, is_double in leaves]
+    columns = name_columns(source, [name for name, _, _ in leaves], expressions)
+    doubles = [name for name, (_, _, is_double) in zip(columns, leaves, strict=True) if is_double]
+    return Grid(source, relation, columns, lambda row: f"row {row + 1}", doubles, decimal=".")
+
+
+def _leaves(name: str, sql: str, kind: DuckDBPyType) -> Iterator[tuple[str, str, bool]]:
+    if kind.id == "struct":
+        children: Any = kind.children
+        for field, inner in children:
+            yield from _leaves(f"{name}.{field}", f"struct_extract({sql}, {literal(field)})", inner)
+    else:
+        yield name, sql, kind.id == "double"

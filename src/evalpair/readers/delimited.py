@@ -1,0 +1,120 @@
+"""CSV and TSV, read as text with a stated dialect: DuckDB's own guessing corrupts eval files."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import duckdb
+
+from evalpair.database import glob_literal, literal
+from evalpair.errors import InputError
+from evalpair.readers import limits
+from evalpair.readers.grid import Grid, header_name, name_columns
+from evalpair.readers.text import spooled, text_chunks
+
+DELIMITERS = ",\t;|"
+TITLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class _Header:
+    names: list[str]
+    delimiter: str
+    last_line: int
+
+
+@contextmanager
+def open_delimited(
+    connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, id_columns: Collection[str]
+) -> Iterator[Grid]:
+    csv.field_size_limit(limits.RECORD_BYTES)
+    chunks = text_chunks(path, encoding)
+    lines = list(io.StringIO(next(chunks, "")))
+    header = _find_header(path, lines, id_columns)
+    fields = [f"f{position}" for position in range(len(header.names))]
+    with spooled(chain(lines[header.last_line :], chunks)) as body:
+        longest = min(limits.RECORD_BYTES, body.stat().st_size + 2**10)
+        relation = connection.sql(
+            f"FROM read_csv({glob_literal(body)}, auto_detect = false, header = false, strict_mode = true,"
+            f" delim = {literal(header.delimiter)}, quote = '\"', escape = '\"', new_line = '\\n',"
+            f" columns = {dict.fromkeys(fields, 'VARCHAR')}, max_line_size = {longest},"
+            f" buffer_size = {max(longest, 2**16) + 2**10}, store_rejects = true, hive_partitioning = false)"
+        )
+
+        def locate(row: int) -> str:
+            return f"line {next(islice(_records(path, body, header), row, None))}"
+
+        def check() -> None:
+            # DuckDB sets aside what it can't parse. Only blank lines may stay there.
+            blank = literal(f' \t\n"{header.delimiter}')
+            rejects = f"SELECT error_message FROM reject_errors WHERE trim(csv_line, {blank}) <> '' LIMIT 1"
+            for (message,) in connection.sql(rejects).fetchall():
+                raise _malformed(path, body, header, message)
+
+        try:
+            yield Grid(str(path), relation, name_columns(path, header.names, fields), locate, check=check)
+        except duckdb.InvalidInputException as error:
+            raise _malformed(path, body, header, str(error).splitlines()[0]) from None
+
+
+def _find_header(path: Path, lines: list[str], id_columns: Collection[str]) -> _Header:
+    """The first line that names the id column. Anything above it is a title."""
+    if any("\0" in line for line in lines[:TITLE_LINES]):
+        raise InputError(
+            path, "it holds NUL bytes, so it is binary, damaged or UTF-16 without a byte-order mark."
+        )
+    headers = []
+    for start in range(min(len(lines), TITLE_LINES)):
+        for delimiter in DELIMITERS:
+            reader = csv.reader(lines[start : start + 10], delimiter=delimiter, skipinitialspace=True)
+            names = next(reader)
+            while names and not names[-1].strip():
+                names.pop()
+            headers.append(_Header(names, delimiter, start + reader.line_num))
+            if len(names) > 1 and any(header_name(name) in id_columns for name in names):
+                return headers[-1]
+    if not any(header.names for header in headers):
+        raise InputError(path, "it is empty. A table needs a header and a row for each unit.")
+    # Without an id column the table is refused later, with this line's columns as the choices.
+    return max(headers, key=lambda header: len(header.names))
+
+
+def _records(path: Path, body: Path, header: _Header) -> Iterator[int]:
+    """The first line of each non-empty record. Slow, so it runs only to place an error."""
+    width = len(header.names)
+    with body.open(encoding="utf-8", newline="") as stream:
+        reader = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=True)
+        line = header.last_line + 1
+        try:
+            for record in reader:
+                if any(field.strip() for field in record):
+                    if len(record) < width or any(record[width:]):
+                        raise InputError(
+                            path,
+                            f"the row has {len(record)} fields and the header has {width}. Complete or remove "
+                            f"the row, and put quotes around any value that holds {header.delimiter!r}.",
+                            f"line {line}",
+                        )
+                    yield line
+                line = header.last_line + reader.line_num + 1
+        except csv.Error:
+            limit = limits.size(limits.RECORD_BYTES)
+            raise InputError(path, f"the row is longer than the limit of {limit}.", f"line {line}") from None
+
+
+def _malformed(path: Path, body: Path, header: _Header, message: str) -> InputError:
+    sum(_records(path, body, header))  # raises at a ragged row
+    with body.open(encoding="utf-8", newline="") as stream:
+        reader = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+        lines_read = 0
+        try:
+            for _ in reader:
+                lines_read = reader.line_num
+        except csv.Error:
+            problem = 'a quoted value doesn\'t end at its closing quote. Close it, and write a quote inside it as "".'
+            return InputError(path, problem, f"line {header.last_line + lines_read + 1}")
+    return InputError(path, f"it isn't valid CSV: {message}")

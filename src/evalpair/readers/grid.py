@@ -1,0 +1,85 @@
+"""A table in any format, as DuckDB sees it before anything is interpreted."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import reduce
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalpair.errors import InputError
+from evalpair.hashing import CONTENT_HASH_LENGTH
+from evalpair.readers import limits
+from evalpair.run import TEXT
+
+LABEL_LENGTH = 200
+# With excerpts off, anything longer than a category's name may be the eval's text.
+PRIVATE_LABEL_LENGTH = 40
+INPUT_HASH = " input_hash"  # no header has this name, since headers are stripped
+
+Locate = Callable[[int], str]
+
+
+def header_name(text: str) -> str:
+    return " ".join(text.split()).lower()
+
+
+@dataclass(frozen=True)
+class Grid:
+    source: str
+    relation: duckdb.DuckDBPyRelation
+    columns: dict[str, str]  # header -> SQL for its text
+    locate: Locate  # position among the non-empty rows -> "line 7"
+    doubles: Collection[str] = ()  # columns whose SQL gives numbers, not text
+    decimal: str | None = None  # known where the format fixes it
+    check: Callable[[], None] = lambda: None  # raises if the scan left anything out
+
+    def fetch(self, labels: Collection[str], texts: dict[str, str], excerpt_length: int) -> pa.Table:
+        """The non-empty rows. Long text is hashed and cut on the way, so memory follows the scores."""
+        selected = {}
+        for name, sql in self.columns.items():
+            if name in labels:
+                whole = f"regexp_replace(nullif({sql}, 'nan'::DOUBLE)::VARCHAR, '\\.0$', '')"
+                selected[name] = whole if name in self.doubles else f"nfc_normalize({sql})"
+            elif name in texts.values():
+                selected[name] = f"left({sql}::VARCHAR, {excerpt_length})"
+            else:
+                selected[name] = sql if name in self.doubles else _shortened(sql, excerpt_length)
+        if "input" in texts:
+            content = f"nfc_normalize(nullif(trim({self.columns[texts['input']]}::VARCHAR), ''))"
+            selected[INPUT_HASH] = f"left(sha256({content}), {CONTENT_HASH_LENGTH})"
+        projection = ", ".join(f"{sql} AS c{position}" for position, sql in enumerate(selected.values()))
+        fetched = self.relation.project(projection).to_arrow_table()
+        self.check()
+        table = pa.table([_tidy(column) for column in fetched.columns], names=list(selected))
+        if any(column.null_count == 0 for column in table.columns):
+            return table
+        return table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))
+
+
+def name_columns(source: object, headers: list[str], expressions: list[str]) -> dict[str, str]:
+    if len(headers) > limits.COLUMNS:
+        raise InputError(source, f"it has {len(headers):,} columns, and the limit is {limits.COLUMNS:,}.")
+    columns: dict[str, str] = {}
+    for position, (header, sql) in enumerate(zip(headers, expressions, strict=True)):
+        name = header_name(header) or f"unnamed: {position}"
+        if name in columns:
+            raise InputError(source, f"two columns are called '{name}'. Rename or remove one.")
+        columns[name] = sql
+    return columns
+
+
+def _shortened(sql: str, excerpt_length: int) -> str:
+    """The hash keeps long labels distinct, so they still work as clusters."""
+    longest, kept = (LABEL_LENGTH, LABEL_LENGTH // 2) if excerpt_length else (PRIVATE_LABEL_LENGTH, 0)
+    short = f"left({sql}, {kept}) || '…#' || left(sha256({sql}), 12)"
+    return f"nfc_normalize(CASE WHEN length({sql}) > {longest} THEN {short} ELSE {sql} END)"
+
+
+def _tidy(column: pa.ChunkedArray) -> pa.Array:
+    if pa.types.is_floating(column.type):
+        return column.combine_chunks()
+    text = pc.utf8_trim_whitespace(column.cast(TEXT)).combine_chunks()
+    empty = pc.equal(pc.binary_length(text), 0)
+    return pc.if_else(empty, pa.scalar(None, TEXT), text) if pc.any(empty).as_py() else text

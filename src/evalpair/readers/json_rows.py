@@ -1,0 +1,143 @@
+"""JSON Lines and JSON arrays of objects. Nested fields become columns with dotted names."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from evalpair.database import glob_literal, literal
+from evalpair.errors import InputError
+from evalpair.readers import limits
+from evalpair.readers.grid import Grid, name_columns
+from evalpair.readers.text import spooled, text_chunks
+
+
+@contextmanager
+def open_json(
+    connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, lines: bool
+) -> Iterator[Grid]:
+    with spooled(text_chunks(path, encoding)) as text:
+        opening = _opening(text)
+        if not opening:
+            raise InputError(path, "it is empty. Write one JSON object for each unit.")
+        lines = lines and opening != "["
+        size, limit = text.stat().st_size, limits.RECORD_BYTES if lines else limits.DOCUMENT_BYTES
+        layout = "newline_delimited" if lines else "array" if opening == "[" else "unstructured"
+        records = connection.sql(
+            f"FROM read_json_objects({glob_literal(text)}, format = '{layout}', hive_partitioning = false,"
+            f" maximum_object_size = {min(size + 2**10, limits.RECORD_BYTES if opening == '[' else limit)})"
+        )
+
+        def locate(row: int) -> str:
+            return f"line {next(islice(_lines(text), row, None))[0]}" if lines else f"record {row + 1}"
+
+        try:
+            yield _flattened(path, records, locate)
+        except duckdb.InvalidInputException as error:
+            raise _malformed(path, text, lines, str(error)) from None
+
+
+def _flattened(path: Path, records: duckdb.DuckDBPyRelation, locate: Any) -> Grid:
+    structure = _structure(path, records)
+    if isinstance(structure, dict) and records.aggregate("count(*)").fetchall() == [(1,)]:
+        # One object that wraps the rows, such as {"model": ..., "results": [...]}.
+        lists = [
+            keys
+            for keys, kind in _leaves(path, structure)
+            if isinstance(kind, list) and isinstance(kind[0], dict)
+        ]
+        if len(lists) > 1:
+            names = ", ".join(".".join(keys) for keys in lists)
+            raise InputError(
+                path, f"it holds several lists of objects ({names}). Keep the one with the results."
+            )
+        if lists:
+            records = records.project(f"unnest(json_extract(json, {_pointer(lists[0])})::JSON[]) AS json")
+            structure = _structure(path, records)
+    if not isinstance(structure, dict):
+        kinds = [
+            kind for (kind,) in records.project("json_type(json) = 'OBJECT' AND json <> '{}'").fetchall()
+        ]
+        place = locate(kinds.index(False)) if False in kinds else ""
+        raise InputError(path, "expected a JSON object for each unit, with its id and scores.", place)
+    leaves = [keys for keys, _ in _leaves(path, structure)]
+    headers = [".".join(keys) for keys in leaves]
+    columns = name_columns(path, headers, [f"fields[{position + 1}]" for position in range(len(leaves))])
+    fields = records.project(f"json_extract_string(json, [{', '.join(map(_pointer, leaves))}]) AS fields")
+    return Grid(str(path), fields, columns, locate, decimal=".")
+
+
+def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:
+    """Every key of every record. Only the names are used: DuckDB's types would be guesses."""
+    shapes = records.project("json_structure(json) AS shape").distinct()
+    merged: Any = None
+    try:
+        for (shape,) in shapes.order("shape").fetchall():
+            record = json.loads(shape)
+            if not isinstance(record, dict):
+                return None
+            merged = _merge(merged, record)
+    except RecursionError:
+        raise _too_deep(path) from None
+    return merged or None
+
+
+def _merge(known: Any, found: Any) -> Any:
+    if isinstance(known, dict) and isinstance(found, dict):
+        return known | {key: _merge(known.get(key), value) for key, value in found.items()}
+    if known in (None, "NULL") or found == "NULL":
+        return found if known in (None, "NULL") else known
+    # A field that is an object in only some records stays one column, so that no value goes unseen.
+    return "JSON" if isinstance(known, dict) or isinstance(found, dict) else known
+
+
+def _leaves(
+    path: Path, structure: dict[str, Any], above: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if len(above) >= limits.NESTING:
+        raise _too_deep(path)
+    for key, kind in structure.items():
+        if isinstance(kind, dict):
+            yield from _leaves(path, kind, (*above, key))
+        else:
+            yield (*above, key), kind
+
+
+def _pointer(keys: tuple[str, ...]) -> str:
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
+
+
+def _too_deep(path: Path) -> InputError:
+    return InputError(path, f"its JSON is nested deeper than the limit of {limits.NESTING} levels.")
+
+
+def _opening(text: Path) -> str:
+    with text.open(encoding="utf-8") as stream:
+        return stream.read(2**16).lstrip()[:1]
+
+
+def _lines(text: Path) -> Iterator[tuple[int, bytes]]:
+    with text.open("rb") as stream:
+        yield from ((number, line) for number, line in enumerate(stream, 1) if line.strip())
+
+
+def _malformed(path: Path, text: Path, lines: bool, message: str) -> InputError:
+    """DuckDB's positions are approximate, so the text is parsed again to find the line."""
+    if "maximum_object_size" in message:
+        record, document = limits.size(limits.RECORD_BYTES), limits.size(limits.DOCUMENT_BYTES)
+        return InputError(
+            path, f"a record is larger than the limit of {record} ({document} for a whole document)."
+        )
+    for number, record_text in _lines(text) if lines else [(1, text.read_bytes())]:
+        try:
+            json.loads(record_text.rstrip())
+        except json.JSONDecodeError as error:
+            problem = f"not valid JSON ({error.msg}). Repair the record, or copy the file again if it was cut short."
+            return InputError(path, problem, f"line {number + error.lineno - 1}")
+        except RecursionError:
+            return _too_deep(path)
+    return InputError(path, f"not valid JSON: {message.splitlines()[0].replace(str(text), path.name)}")

@@ -1,0 +1,1 @@
+"""Stored rows as text. Reports compute nothing."""

@@ -1,0 +1,140 @@
+"""A run: one model's per-item results on one dataset, as every reader delivers it."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evalpair.hashing import digest
+from evalpair.views import STATUSES
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int8]
+Indices = NDArray[np.intp]
+
+OK, UNGRADED, ERROR, TIMEOUT = map(STATUSES.index, ("ok", "ungraded", "error", "timeout"))
+
+COST, LATENCY, CLUSTER = "cost", "latency", "cluster"
+# What a run spent. These are compared only when asked for, and never count as pass/fail.
+RESOURCES = (COST, LATENCY, "tokens")
+
+TEXT = pa.large_string()
+ITEMS = pa.schema(
+    [
+        ("unit_id", TEXT),
+        ("repeat", TEXT),
+        ("fingerprint", TEXT),  # the item's content, as the file or harness identifies it
+        ("input_hash", TEXT),  # the whole input, of which `input` is an excerpt
+        ("prompt_hash", TEXT),  # how the item was put to the model; may differ between runs
+        ("input", TEXT),
+        ("output", TEXT),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Score:
+    """One metric over a run's rows. NaN is no score."""
+
+    values: Floats
+    statuses: Codes
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Rows are sorted by unit and repeat, so nothing downstream depends on a file's row order."""
+
+    model: str
+    dataset: str
+    source: str
+    format: str
+    items: pa.Table
+    scores: dict[str, Score]
+    attributes: dict[str, pa.Array] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+    directions: dict[str, str] = field(default_factory=dict)  # as the harness declares them
+    not_compared: dict[str, str] = field(default_factory=dict)  # metric -> why it has no scores
+    groups: tuple[str, ...] = ()  # other names that select this dataset
+
+    @cached_property
+    def units_hash(self) -> str:
+        return hash_text(self.items["unit_id"])
+
+    def score_hash(self, metric: str) -> str:
+        """Identifies a metric's results whatever the metric, dataset or model is called."""
+        return self._score_hashes[metric]
+
+    @cached_property
+    def scores_hash(self) -> str:
+        return digest(sorted(self._score_hashes.values()))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(
+            [hash_text(self.items[name]) for name in ITEMS.names[1:]],
+            {name.casefold(): value for name, value in self._score_hashes.items()},
+            {name: hash_text(labels) for name, labels in self.attributes.items()},
+            self.settings,
+            self.directions,
+            sorted(self.not_compared),
+            self.groups,
+        )
+
+    @property
+    def run_id(self) -> str:
+        return digest(self.model, self.dataset, self.fingerprint)
+
+    @cached_property
+    def _score_hashes(self) -> dict[str, str]:
+        return {
+            name: digest(self.units_hash, hash_numbers(score.values, score.statuses))
+            for name, score in self.scores.items()
+        }
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A file, or one dataset of it, that was refused. It blocks whatever would have relied on it."""
+
+    source: str
+    dataset: str
+    message: str
+    groups: Sequence[str] = ()
+
+
+def find_name(wanted: str, names: Iterable[str]) -> str | None:
+    """The spelling under which a column is held; letter case counts only to break a tie."""
+    matches = [name for name in names if name.casefold() == wanted.casefold()]
+    return wanted if wanted in matches else next(iter(matches), None)
+
+
+def starts_of_units(unit_ids: pa.ChunkedArray) -> Indices:
+    """Where each unit's rows begin, given sorted ids."""
+    changes = pc.not_equal(unit_ids[1:], unit_ids[:-1]).to_numpy()
+    return np.flatnonzero(np.concatenate([[True], changes.astype(bool)]))
+
+
+def hash_numbers(*arrays: NDArray[np.generic]) -> str:
+    hasher = hashlib.sha256()
+    for array in arrays:
+        # NaN and zero each have several bit patterns.
+        plain = np.where(np.isnan(array), np.inf, array) + 0.0 if array.dtype.kind == "f" else array
+        hasher.update(np.ascontiguousarray(plain).data)
+    return hasher.hexdigest()
+
+
+def hash_text(column: pa.Array | pa.ChunkedArray) -> str:
+    if column.null_count == len(column):
+        return ""
+    filled = pc.fill_null(column, "").cast(TEXT)
+    array = filled.combine_chunks() if isinstance(filled, pa.ChunkedArray) else filled
+    _, offsets, data = array.buffers()
+    ends = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
+    hasher = hashlib.sha256(np.diff(ends).data)
+    hasher.update(data[ends[0] : ends[-1]])
+    return hasher.hexdigest()

@@ -1,0 +1,1 @@
+"""Append-only Parquet, and the DuckDB views over it."""

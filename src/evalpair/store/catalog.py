@@ -1,0 +1,125 @@
+"""The SQL views, in `evalpair.duckdb` and in memory.
+
+Runs never hold the catalog open: one idle client would lock them out. The SQL keeps to what DuckDB 1.0 knows.
+"""
+
+import re
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+import duckdb
+
+from evalpair import database
+from evalpair.database import glob_literal
+from evalpair.files import replace_text
+from evalpair.hashing import digest
+from evalpair.store.folders import Folders
+from evalpair.views import COMPARISON_VIEWS, LEDGER_VIEWS, STATUSES, STORED_VIEWS
+
+
+def view_definitions(folders: Folders) -> dict[str, str]:
+    """Each stands alone, so a query pays only for the views that it names."""
+
+    def committed(name: str) -> str:
+        files = glob_literal(folders.commits, f"/[0-9]*/{name}.parquet")
+        return f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
+
+    def indexed(view: str) -> str:
+        files = glob_literal(folders.index, f"/[0-9]*/{view}.parquet")
+        snapshots = f"read_parquet({files}, filename = true, union_by_name = true, hive_partitioning = false)"
+        return f"(SELECT * FROM {snapshots} QUALIFY filename = max(filename) OVER ())"
+
+    def public(view: str) -> str:
+        return ", ".join(f'"{column}"' for column in STORED_VIEWS[view].columns)
+
+    def latest(view: str, key: str) -> str:
+        return f"{indexed(view)} QUALIFY sequence = max(sequence) OVER (PARTITION BY {key})"
+
+    published = f"comparison_id IN (SELECT comparison_id FROM {indexed('decisions')})"
+    in_force = (
+        f"SELECT unnest(run_ids) FROM (SELECT run_ids FROM {latest('sources', 'source, folder_model')})"
+    )
+    runs = f"SELECT run_id, model, dataset, metrics, attributes FROM {indexed('runs')}"
+    rows = f"{committed('items-*')} JOIN ({runs}) USING (run_id)"
+    cluster = "attribute_values[nullif(list_position(attributes, 'cluster'), 0)]"
+    unit = f'run_id, model, dataset, unit_id, "repeat", {cluster} AS cluster'
+    return {
+        **{view: f"SELECT * FROM {committed(view)} WHERE {published}" for view in COMPARISON_VIEWS},
+        **{view: f"SELECT {public(view)} FROM {indexed(view)} ORDER BY sequence" for view in LEDGER_VIEWS},
+        "latest_decisions": f"SELECT {public('decisions')} FROM {latest('decisions', 'plan, candidate')}",
+        "current_runs": f"SELECT {public('runs')} FROM {indexed('runs')} WHERE run_id IN ({in_force})",
+        "scores": f"SELECT {unit}, unnest(metrics) AS metric, unnest(metric_values) AS value,"
+        f" {list(STATUSES)}[unnest(metric_statuses) + 1] AS status FROM {rows}",
+        "items": f"SELECT {unit}, fingerprint, input_hash, prompt_hash, input, output,"
+        f" map(attributes, attribute_values) AS attributes FROM {rows}",
+    }
+
+
+def connect_for(folders: Folders, query: str) -> duckdb.DuckDBPyConnection:
+    """A connection in memory, which works whoever holds the catalog open."""
+    definitions = view_definitions(folders)
+    words = set(re.findall(r"\w+", query.lower()))
+    lists_views = not words.isdisjoint({"show", "information_schema", "duckdb_views", "duckdb_columns"})
+    connection = database.connect()
+    _create(connection, definitions, definitions if lists_views else words & set(definitions) or definitions)
+    return connection
+
+
+def is_current(folders: Folders) -> bool:
+    marker = _marker(folders)
+    return (
+        folders.workspace.catalog.exists() and marker.exists() and marker.read_text() == _signature(folders)
+    )
+
+
+def refresh_catalog(folders: Folders) -> None:
+    """Rebuilds the file if the workspace has moved or the views have changed, and only then."""
+    if is_current(folders):
+        return
+    catalog, definitions = folders.workspace.catalog, view_definitions(folders)
+    draft = folders.workspace.state / "draft.duckdb"
+    for leftover in (draft, _log_of(draft)):
+        leftover.unlink(missing_ok=True)
+    with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
+        _create(connection, definitions, definitions)
+    if catalog.exists() and _may_hold_own_work(catalog, definitions):
+        aside = catalog.with_name(f"evalpair-{time.strftime('%Y%m%dT%H%M%S')}.duckdb")
+        if _log_of(catalog).exists():
+            _log_of(catalog).replace(_log_of(aside))
+        catalog.replace(aside)
+    draft.replace(catalog)
+    replace_text(_marker(folders), _signature(folders))
+
+
+def _create(
+    connection: duckdb.DuckDBPyConnection, definitions: dict[str, str], views: Collection[str]
+) -> None:
+    connection.execute("".join(f"CREATE VIEW {view} AS {definitions[view]};" for view in views))
+
+
+def _may_hold_own_work(catalog: Path, ours: Collection[str]) -> bool:
+    objects = """
+        SELECT table_name FROM duckdb_tables()
+        UNION ALL SELECT view_name FROM duckdb_views() WHERE NOT internal
+        UNION ALL SELECT function_name FROM duckdb_functions() WHERE NOT internal
+    """
+    try:
+        with duckdb.connect(catalog, read_only=True) as connection:
+            return _log_of(catalog).exists() or any(
+                name not in ours for (name,) in connection.sql(objects).fetchall()
+            )
+    except duckdb.Error:
+        return True
+
+
+def _signature(folders: Folders) -> str:
+    return digest(view_definitions(folders))
+
+
+def _marker(folders: Folders) -> Path:
+    return folders.workspace.state / "catalog.txt"
+
+
+def _log_of(catalog: Path) -> Path:
+    return catalog.with_name(catalog.name + ".wal")

@@ -1,0 +1,71 @@
+"""Rows and columns into Arrow tables that follow the views' schema."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from math import isfinite
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from evalpair.views import STORED_VIEWS
+
+Row = dict[str, Any]
+Tables = dict[str, pa.Table]
+
+_TYPES = {
+    "text": pa.string(),
+    "json": pa.string(),
+    "texts": pa.list_(pa.string()),
+    "int": pa.int64(),
+    "float": pa.float64(),
+    "bool": pa.bool_(),
+    "time": pa.timestamp("us", tz="UTC"),
+}
+# A row per unit repeats the same few names, which would dwarf the numbers if spelled out.
+_LABEL = pa.dictionary(pa.int32(), pa.string())
+
+
+@cache
+def schema(view: str) -> pa.Schema:
+    types = {name: _TYPES[kind] for name, (kind, _) in STORED_VIEWS[view].columns.items()}
+    if view == "deltas":
+        types |= {name: _LABEL for name, kind in types.items() if kind == pa.string() and name != "unit_id"}
+    return pa.schema(types)
+
+
+def from_rows(view: str, rows: Iterable[Row], shared: Mapping[str, Any] | None = None) -> pa.Table:
+    """Columns that a row leaves out are null, as are NaN and infinity."""
+    rows = [{**(shared or {}), **row} for row in rows]
+    unknown = {name for row in rows for name in row} - set(schema(view).names)
+    if unknown:
+        raise KeyError(f"{view} has no columns {sorted(unknown)}")
+    columns = {name: [_finite(row.get(name)) for row in rows] for name in schema(view).names}
+    return pa.table(columns, schema=schema(view))
+
+
+def from_columns(view: str, columns: Mapping[str, Any], shared: Mapping[str, Any]) -> pa.Table:
+    size = len(next(iter(columns.values())))
+    arrays = []
+    for column in schema(view):
+        if column.name in columns:
+            arrays.append(columns[column.name])
+        elif column.type == _LABEL:
+            arrays.append(labels(np.zeros(size, np.int32), [shared[column.name]]))
+        else:
+            arrays.append(pa.repeat(pa.scalar(shared[column.name], column.type), size))
+    return pa.table(arrays, names=schema(view).names).cast(schema(view))
+
+
+def labels(codes: Any, names: Sequence[str] | pa.Array) -> pa.DictionaryArray:
+    dictionary = names.cast(pa.string()) if isinstance(names, pa.Array) else pa.array(names, pa.string())
+    return pa.DictionaryArray.from_arrays(pa.array(codes).cast(pa.int32()), dictionary)
+
+
+def concatenate(parts: Sequence[Tables]) -> Tables:
+    views = dict.fromkeys(view for part in parts for view in part)
+    return {view: pa.concat_tables([part[view] for part in parts if view in part]) for view in views}
+
+
+def _finite(value: Any) -> Any:
+    return None if isinstance(value, float) and not isfinite(value) else value

@@ -1,0 +1,139 @@
+"""Do two models' runs on a dataset hold the same units, with the same content, equally often?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalpair.plan import Plan
+from evalpair.verify.findings import Finding, MismatchError, name_units
+from evalpair.verify.merged import Merged, differs
+from evalpair.verify.settings import check_settings
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """Both sides list the same units in the same order."""
+
+    dataset: str
+    baseline: Merged
+    candidate: Merged
+
+    @property
+    def sides(self) -> tuple[Merged, Merged]:
+        return self.baseline, self.candidate
+
+    @property
+    def unit_ids(self) -> pa.Array:
+        return self.baseline.unit_ids
+
+    def agreed(self, ours: pa.Array | None, theirs: pa.Array | None) -> tuple[pa.Array | None, np.ndarray]:
+        """A column's value for each unit, from whichever side has one, and a mask of the disputed units."""
+        given = [
+            (side, rows) for side, rows in zip(self.sides, (ours, theirs), strict=True) if rows is not None
+        ]
+        if not given:
+            return None, np.zeros(len(self.unit_ids), bool)
+        labels = [side.per_unit(rows) for side, rows in given]
+        disputed = np.logical_or.reduce([side.inconsistent(rows) for side, rows in given])
+        return pc.coalesce(*labels), disputed | differs(labels[0], labels[-1])
+
+    def labels(self, attribute: str) -> tuple[pa.Array | None, np.ndarray]:
+        return self.agreed(self.baseline.attribute(attribute), self.candidate.attribute(attribute))
+
+    def finding(self, code: str, marked: np.ndarray, message: str, severity: str = "error") -> Finding:
+        """`{units}` in the message names the marked units."""
+        unit_ids = self.unit_ids.filter(marked)
+        text = message.replace("{units}", name_units(unit_ids))
+        return Finding(code, severity, text, self.dataset, unit_ids.to_pylist())  # type: ignore[arg-type]
+
+    def refuse(self, code: str, marked: np.ndarray, message: str) -> None:
+        if marked.any():
+            raise MismatchError(self.finding(code, marked, message))
+
+
+def check_dataset(plan: Plan, paired: Paired) -> Iterator[Finding]:
+    yield from check_settings(plan, paired.dataset, *paired.sides)
+    if not paired.baseline.unit_ids.equals(paired.candidate.unit_ids):
+        yield _unmatched_units(paired)
+        return
+    yield from _check_content(paired)
+    yield from _check_repeats(plan, paired)
+
+
+def _unmatched_units(paired: Paired) -> Finding:
+    causes, unit_ids = [], []
+    for side, other in (paired.sides, paired.sides[::-1]):
+        alone = side.unit_ids.filter(pc.invert(pc.is_in(side.unit_ids, other.unit_ids)))
+        if len(alone):
+            causes.append(f"{name_units(alone)} only in {side.model}")
+            unit_ids += alone.to_pylist()
+    message = f"The runs cover different units: {'; '.join(causes)}. Run both on the same items."
+    return Finding("units_differ", "error", message, paired.dataset, unit_ids)
+
+
+def _check_content(paired: Paired) -> Iterator[Finding]:
+    changed, checked = np.zeros((2, len(paired.unit_ids)), bool)
+    for column in ("fingerprint", "input_hash", "prompt_hash"):
+        rows = [side.item(column) for side in paired.sides]
+        if all(hashes.null_count == len(hashes) for hashes in rows):
+            continue
+        _, disputed = paired.agreed(*rows)
+        if column != "prompt_hash":
+            changed |= disputed
+            known = [
+                pc.is_valid(side.per_unit(hashes)) for side, hashes in zip(paired.sides, rows, strict=True)
+            ]
+            checked |= pc.and_(*known).to_numpy(zero_copy_only=False)
+        elif disputed.any():
+            message = (
+                "The prompt differs for {units}. That is allowed, and is part of what is being compared."
+            )
+            yield paired.finding("prompt_differs", disputed, message, "warning")
+    if changed.any():
+        message = (
+            "The same id has different content (input or fingerprint) for {units}. "
+            "Run both on one dataset version."
+        )
+        yield paired.finding("content_differs", changed, message)
+    elif not checked.any():
+        message = (
+            "Only ids were checked: the runs share no `input` or `fingerprint` to show that the items match."
+        )
+        yield Finding("ids_only", "info", message, paired.dataset)
+    elif not checked.all():
+        yield paired.finding(
+            "ids_only", ~checked, "Only ids were checked for {units}, which lack content.", "warning"
+        )
+
+
+def _check_repeats(plan: Plan, paired: Paired) -> Iterator[Finding]:
+    ours, theirs = paired.baseline.repeats, paired.candidate.repeats
+    if plan.repeats and (short := np.minimum(ours, theirs) < plan.repeats).any():
+        yield paired.finding(
+            "too_few_repeats", short, f"The plan needs {plan.repeats} repeats, and {{units}} have fewer."
+        )
+    unequal = ours != theirs
+    if not unequal.any():
+        return
+    # A whole extra run of one model is fine. Rerunning chosen units, or losing rows, is not.
+    in_proportion = np.array_equal(ours * theirs[0], theirs * ours[0])
+    same_per_file = np.array_equal(
+        ours * paired.candidate.files_per_unit, theirs * paired.baseline.files_per_unit
+    )
+    if plan.unequal_repeats or (in_proportion and same_per_file):
+        message = (
+            f"{paired.baseline.model} has {ours.sum():,} rows and {paired.candidate.model} {theirs.sum():,}."
+        )
+        yield Finding(
+            "repeats_unequal", "info", f"{message} Each unit's repeats are averaged.", paired.dataset
+        )
+    else:
+        first = int(np.argmax(unequal))
+        message = (
+            f"The number of repeats differs for {{units}}, the first having {ours[first]} against {theirs[first]}. "
+            "Complete the runs, or set unequal_repeats if that is by design."
+        )
+        yield paired.finding("repeats_differ", unequal, message)

@@ -1,0 +1,30 @@
+"""What verification has to say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pyarrow as pa
+
+from evalpair.phrases import count, listing
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Literal["error", "warning", "info"]
+    message: str
+    dataset: str | None = None
+    unit_ids: Sequence[str] = ()
+    blames_plan: bool = False  # no pair of these runs could satisfy it
+
+
+class MismatchError(Exception):
+    """Stops the pairing of one metric; verification turns it into a result."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
+
+
+def name_units(unit_ids: pa.Array) -> str:
+    return f"{count(len(unit_ids), 'unit')} ({listing(unit_ids[:5].to_pylist(), total=len(unit_ids))})"

@@ -1,0 +1,100 @@
+"""One model's runs on one dataset as a single set of units, each with its repeats."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalpair.run import TEXT, UNGRADED, Indices, Run, Score, find_name, starts_of_units
+
+
+class Merged:
+    def __init__(self, runs: Sequence[Run]) -> None:
+        # The order of repeats decides the last bit of a mean, so it must not depend on file names.
+        self.runs = sorted(runs, key=lambda run: run.scores_hash) if len(runs) > 1 else list(runs)
+        self.model = runs[0].model
+        unit_ids = pa.chunked_array([chunk for run in self.runs for chunk in run.items["unit_id"].chunks])
+        self._order = pc.sort_indices(unit_ids).to_numpy() if len(runs) > 1 else None
+        unit_ids = unit_ids if self._order is None else unit_ids.take(self._order)
+        self.n_rows = len(unit_ids)
+        self.starts = starts_of_units(unit_ids)
+        self.has_repeats = len(self.starts) < self.n_rows
+        self.unit_ids = (unit_ids.take(self.starts) if self.has_repeats else unit_ids).combine_chunks()
+
+    @cached_property
+    def repeats(self) -> Indices:
+        return np.diff(self.starts, append=self.n_rows)
+
+    @cached_property
+    def files_per_unit(self) -> Indices:
+        file_of_row = self._in_order([np.full(len(run.items), index) for index, run in enumerate(self.runs)])
+        opens = np.diff(file_of_row, prepend=-1) != 0
+        opens[self.starts] = True
+        return np.add.reduceat(opens.astype(np.intp), self.starts)
+
+    @property
+    def attribute_names(self) -> list[str]:
+        return sorted({name for run in self.runs for name in run.attributes})
+
+    @property
+    def metric_names(self) -> list[str]:
+        return list(dict.fromkeys(name for run in self.runs for name in run.scores))
+
+    def score(self, metric: str) -> Score | None:
+        """Rows from a file without the metric are missing results."""
+        found = [run.scores.get(find_name(metric, run.scores) or "") for run in self.runs]
+        if not any(found):
+            return None
+        parts = [
+            score or Score(np.full(len(run.items), np.nan), np.full(len(run.items), UNGRADED, np.int8))
+            for run, score in zip(self.runs, found, strict=True)
+        ]
+        return Score(
+            self._in_order([part.values for part in parts]), self._in_order([part.statuses for part in parts])
+        )
+
+    def item(self, column: str) -> pa.Array:
+        return self._text_in_order([run.items[column].combine_chunks() for run in self.runs])
+
+    def attribute(self, name: str) -> pa.Array | None:
+        parts = [_labels(run, name) for run in self.runs]
+        return self._text_in_order(parts) if any(part.null_count < len(part) for part in parts) else None
+
+    def unit_labels(self, name: str) -> pa.Array | None:
+        return None if (rows := self.attribute(name)) is None else self.per_unit(rows)
+
+    def per_unit(self, column: pa.Array) -> pa.Array:
+        """Each unit's first value that isn't null."""
+        if not self.has_repeats:
+            return column
+        filled = pc.is_valid(column).to_numpy(zero_copy_only=False)
+        first = np.minimum.reduceat(np.where(filled, np.arange(self.n_rows), self.n_rows), self.starts)
+        return column.take(np.where(first < self.n_rows, first, self.starts))
+
+    def inconsistent(self, column: pa.Array) -> np.ndarray:
+        """Marks the units whose repeats disagree about this column."""
+        if not self.has_repeats or column.null_count == len(column):
+            return np.zeros(len(self.starts), bool)
+        expected = self.per_unit(column).take(np.repeat(np.arange(len(self.starts)), self.repeats))
+        return np.logical_or.reduceat(differs(column, expected), self.starts)
+
+    def _in_order(self, parts: list[np.ndarray]) -> np.ndarray:
+        return parts[0] if self._order is None else np.concatenate(parts)[self._order]
+
+    def _text_in_order(self, parts: list[pa.Array]) -> pa.Array:
+        return parts[0] if self._order is None else pa.concat_arrays(parts).take(self._order)
+
+
+def differs(left: pa.Array, right: pa.Array) -> np.ndarray:
+    """True where both have a value and the values differ."""
+    return pc.fill_null(pc.not_equal(left, right), False).to_numpy(zero_copy_only=False)
+
+
+def _labels(run: Run, name: str) -> pa.Array:
+    if attribute := find_name(name, run.attributes):
+        return run.attributes[attribute]
+    if metric := find_name(name, run.scores):  # numbers can be labels too: a turn, a user
+        return pa.array(run.scores[metric].values, from_pandas=True).cast(TEXT)
+    return pa.nulls(len(run.items), TEXT)

@@ -1,0 +1,143 @@
+"""One metric's paired units, over one dataset or a pool: all that the statistics get to see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evalpair.hashing import digest
+from evalpair.plan import Metric
+from evalpair.run import OK, TEXT, Codes, Floats, Indices, Score, hash_numbers, hash_text
+from evalpair.verify.datasets import Paired
+from evalpair.views import STATUSES
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Side:
+    """One model's scores, a value for each unit."""
+
+    means: Floats  # over the repeats that have a result; NaN if none has
+    lowest: Floats
+    highest: Floats
+    missing: Floats  # the share of repeats without a result
+    statuses: Codes  # the gravest among the repeats
+    rows_by_status: dict[str, int]
+
+    @classmethod
+    def of(cls, score: Score, repeats: Indices) -> "Side":
+        counts = score.statuses == OK
+        values = score.values if counts.all() else np.where(counts, score.values, np.nan)
+        by_status = dict(
+            zip(STATUSES, np.bincount(score.statuses, minlength=len(STATUSES)).tolist(), strict=True)
+        )
+        if len(repeats) == len(values):
+            return cls(values, values, values, 1.0 - counts, score.statuses, by_status)
+        starts = np.cumsum(repeats) - repeats
+        present = np.add.reduceat(counts.astype(np.intp), starts)
+        lowest, highest = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        means = np.add.reduceat(np.nan_to_num(values), starts) / np.maximum(present, 1)
+        means = np.where(lowest < highest, means, lowest)  # equal repeats keep their value to the last bit
+        return cls(
+            means,
+            lowest,
+            highest,
+            1 - present / repeats,
+            np.maximum.reduceat(score.statuses, starts),
+            by_status,
+        )
+
+
+@dataclass(frozen=True)
+class Part:
+    """A dataset's units, or those of them in a slice."""
+
+    paired: Paired
+    keep: Mask | None = None
+
+    def __len__(self) -> int:
+        return len(self.paired.unit_ids) if self.keep is None else int(self.keep.sum())
+
+    def cut(self, column: pa.Array | None) -> pa.Array:
+        if column is None:
+            return pa.nulls(len(self), TEXT)
+        return column if self.keep is None else column.filter(self.keep)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    rule: Metric
+    dataset: str
+    parts: Sequence[Part]
+    direction: str
+    value_range: tuple[float, float] | None
+    pass_fail: bool
+    baseline: Side
+    candidate: Side
+    cluster_by: str | None
+    clusters: Indices | None
+    cluster_labels: pa.Array | None
+
+    def __len__(self) -> int:
+        return len(self.baseline.means)
+
+    @property
+    def sign(self) -> int:
+        """Multiplying a delta by this makes higher better."""
+        return 1 if self.direction == "higher" else -1
+
+    @property
+    def datasets(self) -> list[str]:
+        return [part.paired.dataset for part in self.parts]
+
+    @cached_property
+    def dataset_codes(self) -> Indices:
+        return np.repeat(np.arange(len(self.parts)), [len(part) for part in self.parts])
+
+    @cached_property
+    def positions(self) -> Indices:
+        """Each unit's place in its own dataset."""
+        places = [
+            np.arange(len(part)) if part.keep is None else np.flatnonzero(part.keep) for part in self.parts
+        ]
+        return np.concatenate(places)
+
+    @cached_property
+    def unit_ids(self) -> pa.Array:
+        return self.column(lambda paired: paired.unit_ids)
+
+    @cached_property
+    def n_missing(self) -> int:
+        return int(np.count_nonzero(self.baseline.missing + self.candidate.missing))
+
+    @cached_property
+    def evidence_hash(self) -> str:
+        arrays = [values for side in (self.baseline, self.candidate) for values in (side.means, side.missing)]
+        return digest(
+            hash_text(self.unit_ids),
+            hash_numbers(*arrays, *([] if self.clusters is None else [self.clusters])),
+        )
+
+    def column(self, of_dataset: Callable[[Paired], pa.Array | None]) -> pa.Array:
+        columns = [part.cut(of_dataset(part.paired)) for part in self.parts]
+        return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
+
+    def labels_by_side(self, name: str) -> tuple[pa.Array, pa.Array]:
+        return (
+            self.column(lambda paired: paired.baseline.unit_labels(name)),
+            self.column(lambda paired: paired.candidate.unit_labels(name)),
+        )
+
+    def attribute(self, name: str) -> pa.Array:
+        """Where the runs disagree, the baseline's value: the candidate's may depend on how it did."""
+        return self.column(lambda paired: paired.labels(name)[0])
+
+
+def encode(labels: pa.Array) -> tuple[Indices, pa.Array]:
+    encoded = pc.dictionary_encode(labels, null_encoding="encode")
+    return encoded.indices.to_numpy().astype(np.intp), encoded.dictionary

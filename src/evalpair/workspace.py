@@ -1,0 +1,54 @@
+"""Where things are in a workspace."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalpair.errors import StoreError
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str]) -> "Workspace":
+        workspace = cls(Path(folder).resolve())
+        if not workspace.plans.is_dir() and not workspace.store.is_dir():
+            raise StoreError(
+                f"{workspace.root} is not a workspace: it has no plans/ folder. "
+                "Make one with `evalpair init`, or name another with --workspace."
+            )
+        return workspace
+
+    @property
+    def plans(self) -> Path:
+        return self.root / "plans"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def store(self) -> Path:
+        return self.root / "store"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def catalog(self) -> Path:
+        return self.root / "evalpair.duckdb"
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "settings.yaml"
+
+    @property
+    def state(self) -> Path:
+        """Locks, indexes and other things that can be made again."""
+        return self.root / ".evalpair"
+
+    def plan_files(self) -> list[Path]:
+        return sorted(path for path in self.plans.glob("[!.]*") if path.suffix.lower() in (".yaml", ".yml"))

@@ -1,0 +1,183 @@
+"""Small inputs that other tools get wrong, through the Python API."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import frame, outcomes
+
+import evalpair
+
+
+def result(baseline, candidate, **options):
+    (row,) = evalpair.compare(baseline, candidate, **options).results.to_dict("records")
+    return row
+
+
+def error_of(baseline, candidate, **options):
+    compared = evalpair.compare(baseline, candidate, **options)
+    assert compared.decisions.decision.tolist() == ["not_comparable"]
+    assert compared.results.empty
+    (row,) = compared.checks.query("severity == 'error'").to_dict("records")
+    return row["code"], list(row["unit_ids"])
+
+
+def test_a_sampled_p_is_never_zero():
+    deltas = np.random.default_rng(0).uniform(1, 2, 40)
+    assert 0 < result(frame(np.zeros(40)), frame(deltas), resamples=999)["p_value"] <= 0.001
+
+
+def test_ties_survive_rounding():
+    assert result(frame([0.1, 0.2, 0.6, 0.7]), frame([0.3, 0.4, 0.4, 0.5]))["p_value"] == 1
+
+
+def test_a_nan_score_follows_the_missing_policy():
+    row = result(frame([0.1, 0.2, 0.3, 0.4, 0.5, 0.6]), frame([0.2, 0.3, np.nan, 0.5, 0.6, 0.7]))
+    assert (row["n_missing"], row["n_units"], row["p_value"], row["verdict"]) == (
+        1,
+        5,
+        0.0625,
+        "inconclusive",
+    )
+
+
+@pytest.mark.parametrize(("n", "verdict"), [(20, "inconclusive"), (2000, "non_inferior")])
+def test_identical_runs_are_flagged(n, verdict):
+    row = result(*map(frame, outcomes(n)), margin=0.02)
+    assert (row["p_value"], row["verdict"]) == (1, verdict)
+    assert "identical_runs" in row["flags"]
+
+
+def test_errors_stay_in_the_denominator():
+    candidate = frame([1] * 7 + [0, None, None], status=["ok"] * 8 + ["timeout"] * 2)
+    assert result(frame([1] * 10), candidate)["candidate_mean"] == pytest.approx(0.7)
+
+
+def test_a_score_on_an_errored_row_does_not_count():
+    assert result(frame([1, 1]), frame([1, 1], status=["ok", "error"]))["candidate_mean"] == 0.5
+
+
+def test_different_items_are_named():
+    found = error_of(frame([1, 0, 1], id=["q1", "q2", "q3"]), frame([1, 0, 1], id=["q1", "q2", "q4"]))
+    assert found == ("units_differ", ["q3", "q4"])
+
+
+@pytest.mark.parametrize(
+    ("column", "code"),
+    [("input", "content_differs"), ("fingerprint", "content_differs"), ("cluster", "clusters_differ")],
+)
+def test_the_same_id_must_be_the_same_item(column, code):
+    ours, theirs = (
+        frame([1, 0, 1], **{column: ["a", "b", "c"]}),
+        frame([1, 0, 1], **{column: ["a", "x", "c"]}),
+    )
+    assert error_of(ours, theirs) == (code, ["q1"])
+
+
+def test_inputs_that_differ_beyond_the_excerpt_are_caught():
+    ours, theirs = (frame([1, 0], input=["x" * 5000 + end, "y"]) for end in "ab")
+    assert error_of(ours, theirs) == ("content_differs", ["q0"])
+
+
+def test_a_blank_cluster_label_is_refused():
+    table = frame([1, 0, 1], cluster=["a", None, "b"])
+    assert error_of(table, table) == ("cluster_missing", ["q1"])
+
+
+def test_a_lost_repeat_is_refused():
+    table = frame([1, 0, 1, 1], id=["a", "a", "b", "b"], repeat=[1, 2, 1, 2])
+    assert error_of(table, table[:3]) == ("repeats_differ", ["b"])
+    assert result(table, table[:3], unequal_repeats=True)["n_units"] == 2
+
+
+def test_runs_without_content_say_that_only_ids_were_checked():
+    assert evalpair.compare(frame([1, 0]), frame([1, 1])).checks.code.tolist() == ["ids_only"]
+    assert evalpair.compare(frame([1, 0], input=["a", "b"]), frame([1, 1], input=["a", "b"])).checks.empty
+
+
+def test_related_items_are_not_independent():
+    clusters = np.repeat(list("abc"), 10)
+    ours, theirs = frame(np.zeros(30), cluster=clusters), frame(np.ones(30), cluster=clusters)
+    assert result(ours, theirs)["p_value"] == 0.25
+    assert result(ours, theirs, cluster=False)["p_value"] == 2**-29
+
+
+def test_repeats_are_not_items():
+    keys = {"id": np.repeat(list("abcd"), 5), "repeat": np.tile(range(5), 4)}
+    row = result(frame(np.zeros(20), **keys), frame(np.ones(20), **keys))
+    assert (row["n_units"], row["p_value"]) == (4, 0.125)
+
+
+def test_pass_fail_gets_mcnemars_exact_test_and_table():
+    row = result(*map(frame, outcomes(100, gains=8)))
+    assert (row["p_value"], row["p_exact"], row["p_method"]) == (0.0078125, True, "mcnemar")
+    cells = [
+        row[name] for name in ("both_pass", "only_baseline_passes", "only_candidate_passes", "both_fail")
+    ]
+    assert cells == [70, 0, 8, 22]
+
+
+def test_five_seeds_are_never_superior():
+    row = result(frame([0.80, 0.81, 0.79, 0.80, 0.82]), frame([0.90, 0.912, 0.891, 0.903, 0.918]))
+    assert row["ci_low"] > 0
+    assert row["verdict"] == "inconclusive"
+    assert "too_few_units" in row["flags"]
+
+
+def test_a_rising_error_rate_never_passes():
+    ours, theirs = (frame(np.arange(2000) < n).rename(columns={"score": "error_rate"}) for n in (200, 300))
+    with pytest.raises(evalpair.EvalpairError, match="direction must be given"):
+        evalpair.compare(ours, theirs, margin=0.02)
+    assert result(ours, theirs, margin=0.02, direction="lower")["verdict"] == "inferior"
+
+
+def test_one_direction_is_refused_for_metrics_that_point_both_ways():
+    table = frame([1, 0], error_rate=[0, 1])
+    with pytest.raises(evalpair.EvalpairError, match="error_rate=lower"):
+        evalpair.compare(table, table, direction="higher")
+    directions = (
+        evalpair.compare(table, table, direction={"error_rate": "lower"})
+        .results.set_index("metric")
+        .direction
+    )
+    assert directions.to_dict() == {"score": "higher", "error_rate": "lower"}
+
+
+@pytest.mark.parametrize(("pool", "delta"), [("unit", -0.035), ("equal", 0.025)])
+def test_datasets_are_pooled_as_declared(pool, delta):
+    datasets = ["small"] * 10 + ["large"] * 90
+    ours, theirs = frame([0.5] * 100, dataset=datasets), frame([0.6] * 10 + [0.45] * 90, dataset=datasets)
+    assert result(ours, theirs, pool=pool)["delta"] == pytest.approx(delta)
+
+
+def test_timeouts_on_an_open_scale_never_pass():
+    times = np.random.default_rng(0).uniform(1, 2, 200)
+    ours = pd.DataFrame({"id": range(200), "latency": times})
+    theirs = ours.assign(latency=np.where(np.arange(200) < 20, np.nan, times / 2))
+    compared = evalpair.compare(ours, theirs, metric="latency", direction="lower", margin=0.1)
+    assert compared.decisions.decision[0] == "inconclusive"
+    assert "range" in compared.decisions.next_step[0]
+    assert compared.results.n_units[0] == 180
+    assert (
+        result(ours, theirs, metric="latency", direction="lower", margin=0.1, range=(0, 30))["verdict"]
+        == "inferior"
+    )
+
+
+@pytest.mark.parametrize("scores", [[0, 1, 1, 0], [0.2, 0.9, 0.4, 0.7]])
+def test_a_margin_in_percentage_points_is_refused(scores):
+    with pytest.raises(evalpair.EvalpairError, match="anything would pass"):
+        evalpair.compare(frame(scores), frame(scores[::-1]), margin=2)
+
+
+def test_one_bad_candidate_does_not_stop_the_others():
+    ours, theirs = map(frame, outcomes(gains=60))
+    compared = evalpair.compare(ours, theirs[1:], theirs)
+    assert compared.decisions.decision.tolist() == ["not_comparable", "pass"]
+    assert compared.results.alpha.tolist() == [0.0125]
+
+
+def test_a_numeric_label_is_not_taken_for_a_score():
+    ours, theirs = (frame(scores, turn=np.arange(400) % 3 + 1) for scores in outcomes(gains=60))
+    compared = evalpair.compare(ours, theirs)
+    assert compared.results.metric.tolist() == ["score"]
+    assert "'turn' is not compared" in " ".join(compared.checks.message)

@@ -1,0 +1,94 @@
+"""The flow on a real Prefect server."""
+
+import json
+import shutil
+
+import duckdb
+import pytest
+from support import Space, cli, process
+
+import evalpair
+
+# Baseline, candidate, dataset; then delta, p, interval and verdict as published with the data.
+KNOWN = [
+    ("claude-sonnet-4-5", "gemini-3-flash", "swebench", 0.004, 0.876953125, -0.041, 0.049, "non_inferior"),
+    ("claude-opus-4-5", "gemini-3-flash", "swebench", -0.020, 0.171875, -0.061, 0.020, "inconclusive"),
+    (
+        "claude-opus-4-5",
+        "deepseek-v3.2-reasoner",
+        "swebench",
+        -0.050,
+        0.05078125,
+        -0.095,
+        -0.007,
+        "inconclusive",
+    ),
+    ("claude-opus-4-5", "qwen3-coder-480b", "swebench", -0.142, 0.0009765625, -0.181, -0.106, "inferior"),
+    (
+        "gpt-4-1106-preview",
+        "mixtral-8x7b-instruct",
+        "mmlu",
+        -0.124982,
+        3.1455e-10,
+        -0.172,
+        -0.080,
+        "inferior",
+    ),
+]
+IDENTITY = {"comparison_id", "plan"}
+
+
+def test_the_demo_shows_every_kind_of_decision_without_prefect_noise(tmp_path):
+    finished = process("demo", cwd=tmp_path)
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert "simulation" in finished.stdout
+    rows = Space(tmp_path / "evalpair-demo").sql(
+        "SELECT decision, summary LIKE '%nonetheless measurably worse%' AS worse FROM "
+        "latest_decisions ORDER BY candidate"
+    )
+    assert [tuple(row.values()) for row in rows] == [
+        ("fail", False),
+        ("inconclusive", False),
+        ("pass", True),
+        ("pass", False),
+        ("not_comparable", False),
+    ]
+
+
+def test_real_evals_give_the_known_answers_through_every_interface(shared, space, tmp_path, monkeypatch):
+    for dataset in ("swebench", "mmlu", "mtbench"):
+        for path in (shared / dataset).glob("*.csv"):
+            (space.root / "inbox" / path.stem).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, space.root / "inbox" / path.stem / f"{dataset}.csv")
+    pairs = [row[:3] for row in KNOWN] + [("gpt-4-1106-preview", "router-unify", "mtbench")]
+    for number, (baseline, candidate, dataset) in enumerate(pairs):
+        rule = {"name": "outcome", "datasets": dataset, "margin": 0.05, "on_missing": "fail"}
+        space.plan(rule, file=f"{number}.yaml", name=str(number), baseline=baseline, candidates=candidate)
+    finished = process("run", "--json", "--workspace", space.root)
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+    monkeypatch.chdir(tmp_path)
+    with duckdb.connect(space.root / "evalpair.duckdb", read_only=True) as client:
+        stored = client.sql("FROM results ORDER BY plan").to_arrow_table().to_pylist()
+    assert stored == json.loads(finished.stdout)["results"]
+    for row, (*_, delta, p_value, low, high, verdict) in zip(stored, KNOWN, strict=False):
+        assert (row["delta"], row["p_value"]) == pytest.approx((delta, p_value), rel=1e-4)
+        assert (row["ci_low"], row["ci_high"]) == pytest.approx((low, high), abs=0.001)
+        assert row["verdict"] == verdict
+    assert stored[2]["measurably_worse"]
+    assert "p_interval_disagree" in stored[2]["flags"]
+    assert (stored[5]["n_missing"], stored[5]["n_units"], stored[5]["verdict"]) == (1, 159, "inconclusive")
+
+    for row, (baseline, candidate, dataset) in zip(stored, pairs, strict=True):
+        files = [shared / dataset / f"{model}.csv" for model in (baseline, candidate)]
+        (printed,) = json.loads(
+            cli("compare", *files, "--margin", "0.05", "--on-missing", "fail", "--json").stdout
+        )["results"]
+        (returned,) = json.loads(
+            evalpair.compare(*files, margin=0.05, on_missing="fail").results.to_json(
+                orient="records", double_precision=15
+            )
+        )
+        for name in set(row) - IDENTITY:
+            assert printed[name] == row[name]
+            assert returned[name] == pytest.approx(row[name], abs=1e-15)
