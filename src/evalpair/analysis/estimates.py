@@ -102,19 +102,8 @@ class Estimate:
 
     @property
     def limits(self) -> tuple[float | None, float | None]:
-        """The interval for delta passes when it lies strictly above the first and below the second."""
         pairs = self.treated.pairs
-        rule = pairs.rule
-        if rule.test == "monitor":
-            return None, None
-        if isinstance(rule.margin, tuple):
-            return rule.margin
-        if rule.test == "equivalence":
-            return -rule.largest_margin, rule.largest_margin
-        if rule.relative_limit is not None:
-            return None, self._shift
-        least = (rule.gain or 0.0) - rule.largest_margin
-        return (least, None) if pairs.sign > 0 else (None, 0.0 - least)
+        return (None, self._shift) if pairs.rule.relative_limit is not None else pairs.rule.limits(pairs.sign)
 
     def row(self) -> Row:
         return {

@@ -1,9 +1,11 @@
 """What more data like this would show. Serves both `power` and a decision's next step."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evalpair import stats
 from evalpair.analysis.estimates import Estimate
+from evalpair.errors import PlanError
 
 
 @dataclass(frozen=True)
@@ -18,20 +20,23 @@ class Prospect:
     @classmethod
     def of_test(cls, estimate: Estimate, delta: float | None = None) -> "Prospect":
         """`delta` replaces the difference that was observed."""
-        sign, rule = estimate.treated.pairs.sign, estimate.treated.pairs.rule
-        design = stats.Design.from_pilot(
-            estimate.bounded_sums, difference=sign * (estimate.delta if delta is None else delta)
-        )
-        limits = sorted(sign * limit for limit in estimate.limits if limit is not None)
-        if rule.test == "equivalence":
-            return cls(design, rule.test, (limits[0], limits[1]), estimate.alpha)
-        return cls.above(design, limits[0], estimate.alpha)
+        sign = estimate.treated.pairs.sign
+        difference = sign * (estimate.delta if delta is None else delta)
+        if estimate.sums.pass_fail and abs(difference) > 1:
+            raise PlanError(f"Pass rates can't differ by {abs(difference):g}. Give a share: 0.02, not 2.")
+        design = stats.Design.from_pilot(estimate.bounded_sums, difference=difference)
+        return cls.within(design, estimate.limits, sign, estimate.alpha)
 
     @classmethod
-    def above(cls, design: stats.Design, limit: float, alpha: float) -> "Prospect":
-        if limit < 0:
-            return cls(design, "non_inferiority", -limit, alpha)
-        return cls(design, "floor", limit, alpha) if limit else cls(design, "superiority", None, alpha)
+    def within(
+        cls, design: stats.Design, limits: Iterable[float | None], sign: int, alpha: float
+    ) -> "Prospect":
+        least, *most = sorted(sign * limit for limit in limits if limit is not None)
+        if most:
+            return cls(design, "equivalence", (least, most[0]), alpha)
+        if least < 0:
+            return cls(design, "non_inferiority", -least, alpha)
+        return cls(design, "floor", least, alpha) if least else cls(design, "superiority", None, alpha)
 
     @classmethod
     def of_floor(cls, estimate: Estimate) -> "Prospect":

@@ -1,6 +1,7 @@
 """Commands that need no workspace."""
 
 import sys
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -39,4 +40,60 @@ def compare(inputs: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     sys.exit(max(EXIT_CODES[decision] for decision in compared.tables["decisions"]["decision"].to_pylist()))
 
 
-COMMANDS = [compare]
+@click.command(cls=options.RangeCommand)
+@click.argument("pilot", nargs=-1, type=options.any_path, metavar="[BASELINE CANDIDATE]")
+@click.option(
+    "--sd", type=click.FloatRange(0, min_open=True), help="Without a pilot: the spread of the units' deltas."
+)
+@click.option(
+    "--disagreement", type=click.FloatRange(0, 1), help="Or, for pass/fail: the share of units that flip."
+)
+@click.option("--cluster-size", type=click.FloatRange(1), help="Without a pilot: units in a cluster.")
+@click.option(
+    "--icc", type=click.FloatRange(0, 1), help="Without a pilot: correlation of deltas within a cluster."
+)
+@click.option("--difference", type=float, help="The true delta. Default: 0, or the pilot's for superiority.")
+@click.option(
+    "--units",
+    "--n",
+    "n_units",
+    type=click.IntRange(2),
+    help="Report power at this size. Default: the plan's or pilot's.",
+)
+@click.option(
+    "--gates", "n_gates", type=click.IntRange(1, 10_000), default=1, help="Plan for this many such gates."
+)
+@click.option(
+    "--candidates",
+    "n_candidates",
+    type=click.IntRange(1, 1000),
+    default=1,
+    help="Split alpha this many ways.",
+)
+@options.key("--power", "SHARE")
+@options.key("--looks", "N")
+@options.rule
+@options.reading
+@options.as_json
+def power(pilot: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
+    """Find how many units or clusters a margin needs, from a pilot or from assumptions."""
+    from evalpair.pipeline.power import Assumptions, plan_power
+    from evalpair.report.outlook import show_outlook
+
+    assumed = Assumptions(**{field.name: flags.pop(field.name) for field in fields(Assumptions)})
+    outlook = plan_power(pilot, options.rule_options(flags), assumed)
+    if as_json:
+        print_json(asdict(outlook))
+    else:
+        show_outlook(outlook.target_power, outlook.gates, outlook.joint_power, outlook.left_out)
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of a plan, for editors."""
+    from evalpair.plan import plan_schema
+
+    click.echo(plan_schema(), nl=False)
+
+
+COMMANDS = [compare, power, schema]

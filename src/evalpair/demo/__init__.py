@@ -3,10 +3,11 @@
 from importlib.resources import files
 
 from evalpair.demo.simulation import simulated_files
+from evalpair.plan import plan_schema
 
 
 def starter_files() -> dict[str, str]:
-    return {"plans/plan.yaml": _text("starter.yaml")}
+    return {"plans/plan.yaml": _text("starter.yaml"), "plans/plan.schema.json": plan_schema()}
 
 
 def demo_files() -> dict[str, str]:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=plan.schema.json
 # Write this before any results exist: a rule that is stored after them can't grant a pass.
 # Results go in inbox/<model>/, as the harness wrote them. A table's file name is its dataset.
 

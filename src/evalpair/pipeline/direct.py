@@ -41,17 +41,12 @@ def verify_inputs(inputs: Sequence[Any], options: dict[str, Any]) -> list[Case]:
     """`options` are keys of a plan, of one of its metrics or of a layout, and `plan`, `metric` and `baseline_model`."""
     options = {key: value for key, value in options.items() if value is not None}
     plan, baseline, metrics = (
-        _given_plan(options.pop("plan", None)),
+        given_plan(options),
         options.pop("baseline_model", None),
         options.pop("metric", []),
     )
     metrics = [metrics] if isinstance(metrics, str) else list(metrics)
-    reading, general, rule = _sort_options(options)
-    if plan and (general or rule or metrics):
-        given = [*general, *rule, *["metric"] * bool(metrics)]
-        raise PlanError(
-            f"A plan fixes the rule, so {listing(given)} can't be given as well. Put it in the plan."
-        )
+    reading, general, rule = sort_options(options)
     layout = build(Layout, reading)
     findings: list[Finding] = []
     if plan:
@@ -74,13 +69,19 @@ def verify_inputs(inputs: Sequence[Any], options: dict[str, Any]) -> list[Case]:
     return [_case(plan, arms[0], candidate, findings) for candidate in arms[1:]]
 
 
-def _given_plan(plan: Any) -> Plan | None:
-    if plan is None or isinstance(plan, Plan):
-        return plan
+def given_plan(options: dict[str, Any]) -> Plan | None:
+    """Takes `plan` out of the options."""
+    plan = options.pop("plan", None)
+    if plan is None:
+        return None
+    if clashing := [key for key in options if key not in (*Layout.model_fields, "id", "baseline_model")]:
+        raise PlanError(
+            f"A plan fixes the rule, so {listing(clashing)} can't be given as well. Put it in the plan."
+        )
     return build(Plan, plan) if isinstance(plan, dict) else read_document(Plan, Path(plan))
 
 
-def _sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+def sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """Into those for reading, for the plan, and for each metric."""
     reading: dict[str, Any] = {}
     general: dict[str, Any] = {}

@@ -23,25 +23,18 @@ def implied_plan(
     chosen = dict.fromkeys(metrics, ()) or _shared_scores(arms, labels, findings)
     directions = _directions(arms, list(chosen), rule.pop("direction", None))
     rules = [
-        build(
-            Metric,
-            {
-                "reason": UNSTATED,
-                **rule,
-                "name": name,
-                "datasets": list(datasets),
-                "direction": directions[name],
-            },
-        )
+        rule | {"name": name, "datasets": list(datasets), "direction": directions[name]}
         for name, datasets in chosen.items()
     ]
-    fixed = {
-        "name": "compare",
-        "owner": UNSTATED,
-        "baseline": arms[0].model,
-        "candidates": [arm.model for arm in arms[1:]],
-    }
-    return build(Plan, general | fixed | {"metrics": rules}), findings
+    return plan_of_rules(arms[0].model, [arm.model for arm in arms[1:]], rules, general), findings
+
+
+def plan_of_rules(
+    baseline: str, candidates: list[str], rules: Sequence[dict[str, Any]], general: dict[str, Any]
+) -> Plan:
+    metrics = [build(Metric, {"reason": UNSTATED} | rule) for rule in rules]
+    fixed = {"name": "compare", "baseline": baseline, "candidates": candidates, "metrics": metrics}
+    return build(Plan, {"owner": UNSTATED} | general | fixed)
 
 
 def _names(value: str | Sequence[str] | None) -> list[str]:

@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from evalpair.errors import PlanError, suggestion
@@ -54,6 +62,8 @@ Text = Annotated[str, Field(min_length=1)]
 Names = Annotated[list[Text], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
 Number = Annotated[float, BeforeValidator(_plain_number)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_plain_number)]
+# A version, threshold or slice value may be written as a number, and is compared as text.
+Label = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
 
 Model = TypeVar("Model", bound=Document)
 

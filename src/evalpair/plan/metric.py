@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from evalpair.plan.documents import Document, Names, Number, Positive, Text
+from evalpair.plan.documents import Document, Label, Names, Number, Positive, Text
 
 Direction = Literal["higher", "lower"]
 Test = Literal["non_inferiority", "superiority", "equivalence", "monitor"]
@@ -64,7 +64,7 @@ class Metric(Document):
     gain: Positive | None = Field(
         default=None, description="The improvement required, in the metric's units."
     )
-    relative_gain: Annotated[Positive, Field(lt=1)] | None = Field(
+    relative_gain: Annotated[float, Field(gt=0, lt=1)] | None = Field(
         default=None,
         description="For cost or latency: the saving required, as a share of the baseline's mean.",
     )
@@ -85,7 +85,7 @@ class Metric(Document):
     pool: Literal["unit", "equal"] | None = Field(
         default=None, description="Make the datasets one gate, weighted by unit or equally."
     )
-    slice: dict[str, str] = Field(
+    slice: dict[str, Label] = Field(
         default={}, description="Judge only the units whose attributes have these values."
     )
     cluster: ClusterColumn | None = Field(
@@ -117,6 +117,17 @@ class Metric(Document):
     def relative_limit(self) -> float | None:
         """The largest relative change in cost or latency that passes."""
         return -self.relative_gain if self.relative_gain else self.relative_margin
+
+    def limits(self, sign: int) -> tuple[float | None, float | None]:
+        """What delta's interval must lie strictly above and below. `sign` is -1 if lower is better."""
+        if self.test == "monitor":
+            return None, None
+        if self.test == "equivalence":
+            return (
+                self.margin if isinstance(self.margin, tuple) else (-self.largest_margin, self.largest_margin)
+            )
+        least = (self.gain or 0.0) - self.largest_margin
+        return (least, None) if sign > 0 else (None, 0.0 - least)
 
     @model_validator(mode="before")
     @classmethod

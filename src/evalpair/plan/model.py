@@ -1,5 +1,6 @@
 """A plan: everything that a swap record needs before results exist."""
 
+import json
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from evalpair.hashing import digest
-from evalpair.plan.documents import Document, Names, Number, Text
+from evalpair.plan.documents import Document, Label, Names, Text
 from evalpair.plan.layout import Columns, Layout, Status
 from evalpair.plan.metric import ClusterColumn, Metric, Policy
 
@@ -44,7 +45,7 @@ class Plan(Document):
     candidates: Text | list[Text] = Field(
         description="A name or pattern: each version is judged alone. A list: one family, sharing alpha."
     )
-    pinned: dict[str, str] = Field(
+    pinned: dict[str, Label] = Field(
         default={}, description="Prompt, tool and dataset versions. A run that declares another is refused."
     )
     must_match: Names = Field(
@@ -62,7 +63,7 @@ class Plan(Document):
         default=None,
         description="The attribute whose units move together, or `none`. Default: `cluster`, if present.",
     )
-    alpha: Number = Field(
+    alpha: float = Field(
         default=0.025, ge=1e-5, le=0.2, description="The one-sided rate of false passes allowed."
     )
     looks: int = Field(
@@ -71,7 +72,7 @@ class Plan(Document):
     sample_size: int | None = Field(
         default=None, ge=1, description="Units that each gate needs. Until then a candidate waits, unjudged."
     )
-    power: Number = Field(
+    power: float = Field(
         default=0.8, gt=0, lt=1, description="The chance of passing that sizes are planned for."
     )
     on_missing: Policy | None = Field(
@@ -120,6 +121,14 @@ class Plan(Document):
                 raise ValueError("candidates: a name is listed twice. Keep one")
         if self.baseline in (self.candidates if isinstance(self.candidates, list) else [self.candidates]):
             raise ValueError("candidates: the baseline can't be its own candidate")
+        return self
+
+    @model_validator(mode="after")
+    def _alpha_can_be_resolved(self) -> Self:
+        if self.alpha_per_test < 1e-6:
+            raise ValueError(
+                "alpha, split over the candidates and looks, is below 1e-6. Raise it or use fewer"
+            )
         return self
 
     @property
@@ -171,3 +180,8 @@ class Plan(Document):
         each = {"__all__": set(metric_without)}
         exclude: dict[str, Any] = dict.fromkeys(without, True) | {"metrics": each, "stop_rules": each}
         return self.model_dump(mode="json", exclude_defaults=True, exclude=exclude)
+
+
+def plan_schema() -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | Plan.model_json_schema(), indent=2) + "\n"

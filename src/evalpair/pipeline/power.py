@@ -1,0 +1,151 @@
+"""How much data a plan's gates need, from a pilot pair of runs or from stated assumptions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from evalpair import stats
+from evalpair.analysis.prospects import Prospect
+from evalpair.errors import PlanError
+from evalpair.pipeline.direct import given_plan, sort_options, verify_inputs
+from evalpair.pipeline.implied_plan import plan_of_rules
+from evalpair.plan import Metric, Plan
+from evalpair.tables import Row
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    difference: float | None = None  # candidate minus baseline
+    sd: float | None = None
+    disagreement: float | None = None
+    cluster_size: float | None = None
+    icc: float | None = None
+    n_units: int | None = None
+    n_gates: int = 1
+    n_candidates: int = 1
+
+
+@dataclass(frozen=True)
+class _Gate:
+    name: str
+    prospect: Prospect
+    sign: int
+    n_units: int | None
+    has_margin: bool = True
+
+
+@dataclass
+class Outlook:
+    target_power: float
+    gates: list[Row] = field(default_factory=list)
+    joint_power: float | None = None
+    left_out: list[str] = field(default_factory=list)
+
+
+def plan_power(pilot: Sequence[Any], options: dict[str, Any], assumed: Assumptions) -> Outlook:
+    left_out: list[str] = []
+    plan, gates = (_from_pilot if pilot else _from_assumptions)(pilot, options, assumed, left_out)
+    if not gates:
+        raise PlanError(f"There is no gate to plan for. {' '.join(left_out)}".strip())
+    share = 1 / (len(gates) * assumed.n_gates)
+    rows = [_row(gate, plan.power, plan.power**share, assumed) for gate in gates]
+    powers = [row["power"] for row in rows] * assumed.n_gates
+    return Outlook(plan.power, rows, None if None in powers else stats.joint_power(powers), left_out)
+
+
+def _row(gate: _Gate, power: float, power_of_each: float, assumed: Assumptions) -> Row:
+    prospect = replace(gate.prospect, alpha=gate.prospect.alpha / assumed.n_candidates)
+    alone, jointly = prospect.size_needed(power), prospect.size_needed(power_of_each)
+    n_units = assumed.n_units or gate.n_units
+    tied = (
+        prospect
+        if assumed.difference is not None
+        else replace(prospect, design=replace(prospect.design, difference=0.0))
+    )
+    return {
+        "gate": gate.name,
+        "alpha": prospect.alpha,
+        "assumed_value": gate.sign * prospect.design.difference + 0.0,
+        "cluster_size": prospect.design.cluster_size,
+        "icc": prospect.design.icc,
+        "units_needed": alone and alone.n_units,
+        "clusters_needed": alone and alone.n_clusters,
+        "units_needed_jointly": jointly and jointly.n_units,
+        "n_units": n_units,
+        "power": prospect.power_at(n_units) if n_units else None,
+        "smallest_margin": tied.smallest_margin(n_units, power) if n_units and gate.has_margin else None,
+    }
+
+
+def _from_pilot(
+    pilot: Sequence[Any], options: dict[str, Any], assumed: Assumptions, left_out: list[str]
+) -> tuple[Plan, list[_Gate]]:
+    if (assumed.sd, assumed.disagreement, assumed.cluster_size, assumed.icc) != (None,) * 4:
+        raise PlanError(
+            "A pilot gives the spread and the clusters. Give either its files or those assumptions."
+        )
+    case, *others = verify_inputs(pilot, options)
+    if others:
+        raise PlanError(
+            "A pilot is one pair of runs. For a family of candidates, give its size with --candidates."
+        )
+    if case.verified.refused:
+        raise PlanError(f"The pilot's runs can't be compared. {case.verified.refused[0].finding.message}")
+    gates = []
+    for study in (study for study in case.studies if study.rule.is_gate):
+        rule, shown, sign = study.rule, study.shown, study.pairs.sign
+        if shown is None or shown.sums.n_clusters < 2 or (shown.sums.constant and not shown.sums.pass_fail):
+            left_out.append(f"{study.name}: the pilot needs at least two clusters, and scores that vary.")
+            continue
+        size = (None if rule.slice else rule.sample_size or case.plan.sample_size) or shown.sums.n_units
+        if rule.test != "monitor":
+            # A margin is planned for models that tie. Showing a gain needs one, so the pilot's is assumed.
+            expected = (
+                assumed.difference if assumed.difference is not None or rule.test == "superiority" else 0.0
+            )
+            gates.append(_Gate(study.name, Prospect.of_test(shown, expected), sign, size))
+        if rule.own_limit is not None:
+            name = f"the {'floor' if sign > 0 else 'ceiling'} of {study.name}"
+            gates.append(_Gate(name, Prospect.of_floor(shown), sign, size, has_margin=False))
+    return case.plan, gates
+
+
+def _from_assumptions(
+    _: Sequence[Any], options: dict[str, Any], assumed: Assumptions, left_out: list[str]
+) -> tuple[Plan, list[_Gate]]:
+    if (assumed.sd is None) == (assumed.disagreement is None):
+        raise PlanError(
+            "Give a pilot (BASELINE CANDIDATE), or one of --sd (of the units' deltas) and --disagreement "
+            "(the share of pass/fail units on which the models differ)."
+        )
+    if (assumed.cluster_size or 1) > 1 and assumed.icc is None:
+        raise PlanError("--cluster-size needs --icc: how alike a cluster's deltas are, from 0 to 1.")
+    plan = given_plan(options)
+    if plan is None:
+        (name, *_) = options.pop("metric", None) or ["score"]
+        general, rule = sort_options(options)[1:]
+        plan = plan_of_rules("baseline", ["candidate"], [rule | {"name": name}], general)
+    return plan, [gate for rule in plan.metrics for gate in _assumed_gates(plan, rule, assumed, left_out)]
+
+
+def _assumed_gates(plan: Plan, rule: Metric, assumed: Assumptions, left_out: list[str]) -> Iterator[_Gate]:
+    if rule.own_limit is not None or rule.relative_limit is not None:
+        left_out.append(f"{rule.name}: a floor, a ceiling or a relative limit needs a pilot.")
+    if rule.test == "monitor" or rule.relative_limit is not None:
+        return
+    sign = -1 if rule.direction == "lower" else 1
+    try:
+        design = stats.Design(
+            sign * (assumed.difference or 0.0),
+            assumed.sd,
+            assumed.disagreement,
+            assumed.cluster_size or 1.0,
+            assumed.icc or 0.0,
+        )
+    except ValueError as error:
+        raise PlanError(f"The assumptions can't all hold: {error}.") from None
+    prospect = Prospect.within(design, rule.limits(sign), sign, plan.alpha_per_test)
+    for dataset in [None] if rule.pool or len(rule.datasets) < 2 else rule.datasets:
+        yield _Gate(
+            rule.name + f" on {dataset}" * bool(dataset), prospect, sign, rule.sample_size or plan.sample_size
+        )

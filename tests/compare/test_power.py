@@ -1,0 +1,71 @@
+import json
+
+import pytest
+from support import ROOT, cli, frame, outcomes, write
+
+DEMO = ROOT / "data" / "demo"
+
+
+def power(*arguments):
+    result = cli("power", *arguments, "--json")
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+def test_stated_assumptions_give_the_published_size():
+    # Nam (1997), table 3: 273 pairs, rounded down.
+    (gate,) = power("--disagreement", 0.1, "--margin", 0.05, "--alpha", 0.05)["gates"]
+    assert gate["units_needed"] == 274
+
+
+def test_size_power_and_smallest_margin_agree():
+    assumptions = ["--sd", 0.3, "--cluster-size", 5, "--icc", 0.2, "--margin", 0.04]
+    (needed,) = power(*assumptions)["gates"]
+    (gate,) = power(*assumptions, "--units", needed["units_needed"])["gates"]
+    assert needed["units_needed"] == 5 * needed["clusters_needed"]
+    assert (gate["power"], gate["smallest_margin"]) == pytest.approx((0.8, 0.04), rel=0.01)
+
+
+def test_gates_share_power_and_candidates_share_alpha():
+    assumptions = ["--sd", 1, "--margin", 0.1, "--units", 788]
+    outlook = power(*assumptions, "--gates", 30)
+    assert outlook["joint_power"] == pytest.approx(0.8**30, rel=0.1)
+    assert (
+        power(*assumptions[:4], "--gates", 30, "--units", outlook["gates"][0]["units_needed_jointly"])[
+            "joint_power"
+        ]
+        >= 0.8
+    )
+    assert power(*assumptions, "--candidates", 5, "--looks", 2)["gates"][0]["alpha"] == 0.0025
+
+
+def test_a_pilot_stands_in_for_the_assumptions(tmp_path):
+    files = [
+        write(tmp_path / f"{n}.csv", frame(side)) for n, side in enumerate(outcomes(losses=40, gains=40))
+    ]
+    (pilot,), (stated,) = (
+        power(*source, "--margin", 0.03)["gates"] for source in (files, ["--disagreement", 0.2])
+    )
+    assert pilot["units_needed"] == pytest.approx(stated["units_needed"], rel=0.01)
+    assert pilot["n_units"] == 400
+
+
+def test_a_plans_gates_are_planned_together():
+    pilot = [
+        DEMO / "inbox" / "large-v3",
+        DEMO / "inbox" / "small-v2",
+        "--plan",
+        DEMO / "plans" / "cheaper-support.yaml",
+    ]
+    outlook = power(*pilot)
+    test, floor, cost = (gate["power"] for gate in outlook["gates"])
+    assert outlook["joint_power"] == pytest.approx(test * floor * cost)
+    assert "all pass together" in cli("power", *pilot).stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["--margin", 0.02], ["--sd", 1, "--cluster-size", 5], ["--disagreement", 0.1, "--difference", 0.5]],
+)
+def test_incomplete_assumptions_exit_2(arguments):
+    assert cli("power", *arguments).exit_code == 2
