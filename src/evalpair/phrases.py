@@ -37,7 +37,10 @@ def span(
 def percent(share: float | None, *, signed: bool = False) -> str:
     if share is None or not math.isfinite(share):
         return "n/a"
-    return f"{share:{'+' if signed else ''}.{0 if abs(share) >= 0.1 else 1}%}"
+    text = f"{share:{'+' if signed else ''}.{0 if abs(share) >= 0.1 else 1}%}"
+    if 0.995 <= share < 1:  # neither certainty nor impossibility comes from rounding
+        return "over 99%"
+    return "under 0.1%" if 0 < share < 0.0005 else text
 
 
 def count(amount: int, noun: str) -> str:

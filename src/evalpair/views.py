@@ -65,7 +65,7 @@ COMPARISON_VIEWS = {
         plan_hash text The plan, in `plans`.
         rule_hash text The part of the plan that decides a pass.
         baseline_run_ids,candidate_run_ids texts The runs compared.
-        unreadable json Each model's files that bore on the comparison and couldn't be read.
+        left_out json For each model: files that couldn't be read, and datasets that no rule covers.
         software_version text The evalpair version.
         previous_id text The comparison that `is_new` in the queue refers to.
         inputs_hash text The plan and runs together; unchanged inputs aren't judged again.

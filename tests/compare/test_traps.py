@@ -181,3 +181,28 @@ def test_a_numeric_label_is_not_taken_for_a_score():
     compared = evalpair.compare(ours, theirs)
     assert compared.results.metric.tolist() == ["score"]
     assert "'turn' is not compared" in " ".join(compared.checks.message)
+
+
+def test_a_broken_or_renamed_score_column_cannot_drop_out_of_the_decision():
+    ours, theirs = (frame(scores, other=scores) for scores in outcomes(gains=60))
+    assert evalpair.compare(ours, theirs.assign(other="ERROR")).decisions.decision[0] == "not_comparable"
+    ours, theirs = (frame(scores, dataset="a") for scores in outcomes(gains=60))
+    ours = pd.concat([ours, ours.assign(dataset="b").rename(columns={"score": "accuracy"})])
+    theirs = pd.concat([theirs, theirs.assign(dataset="b")])
+    assert evalpair.compare(ours, theirs).decisions.decision[0] != "pass"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"cluster": ["a", "b"]}, {"metric": 5}, {"direction": 5}, {"slices": 3}, {"plan": 5}, {"margn": 1}],
+)
+def test_options_of_the_wrong_kind_raise_our_error(options):
+    with pytest.raises(evalpair.EvalpairError):
+        evalpair.compare(frame([1, 0]), frame([1, 1]), **options)
+
+
+def test_columns_of_unusual_types_are_read():
+    table = frame(np.float16([0.5, 0.25]), blob=[b"\xff", b"x"], wave=[1j, 2j], mixed=["a", "b"]).set_index(
+        "id"
+    )
+    assert result(table, table, metric="score")["baseline_mean"] == 0.375

@@ -81,6 +81,8 @@ def test_a_zero_among_paid_rows_is_unknown(tmp_path):
         ("qa.csv", 'id,input,score\na,"two\nlines",1\n\nb,x\n', "line 5: the row has 2 fields"),
         ("qa.csv", "id,score\na,1\nb,0\nexported by a tool\n", "line 4"),
         ("qa.csv", "id,score\na,1\nb,0\nMean,0.5\n", "line 4: 'Mean' looks like a total"),
+        ("qa.csv", "id,score\na,1\nb,0\nmean,0.5\nstd,0.7\n", "line 4: 'mean' looks like a total"),
+        ("qa.csv", "a,1\nb,0\nid,score\nz,1\n", "line 1: this looks like a row of data"),
         ("qa.csv", "id,score\na,1\nb,1_0\n", "line 3: in column 'score', '1_0' is not a score"),
         ("qa.csv", "id,score\na,1\nb,inf\n", "line 3"),
         ("qa.csv", "id,score\na,1\n,0\n", "line 3: the row has no id"),
@@ -113,3 +115,14 @@ def test_a_mixed_column_is_an_error_unless_it_is_not_wanted(tmp_path):
     assert "--attribute answer" in refusal(path)
     assert list(only_run(path, attributes=["answer"]).scores) == ["score"]
     assert "line 4" in only_run(path, scores=["score"]).not_compared["answer"]
+
+
+def test_units_may_be_named_like_totals(tmp_path):
+    assert (
+        len(
+            only_run(
+                write(tmp_path / "qa.csv", "id,score,status\nmax,1,pass\nmean,0,fail\nsum,1,pass\n")
+            ).items
+        )
+        == 3
+    )

@@ -148,3 +148,40 @@ def test_init_makes_a_workspace_that_runs(tmp_path):
 def test_the_demo_in_data_is_what_the_simulation_writes():
     folder = ROOT / "data" / "demo"
     assert {name: (folder / name).read_text() for name in demo_files()} == demo_files()
+
+
+def test_one_path_can_be_ingested_as_several_datasets(space, tmp_path):
+    for dataset, scores in (("hard", [1, 0]), ("easy", [1, 1]), ("easy", [0, 1])):
+        result = space.cli(
+            "ingest", write(tmp_path / "out.csv", frame(scores)), "--model", "big", "--dataset", dataset
+        )
+    assert "It replaces" in result.stdout
+    assert sorted(row["dataset"] for row in space.sql("FROM current_runs")) == ["easy", "hard"]
+
+
+def test_a_baseline_file_that_breaks_keeps_its_gate(judged):
+    path = judged.put("big", [1, 0], "hard.csv")
+    judged.run()
+    path.write_text("")
+    assert [row["decision"] for row in judged.run(exit_code=2)["decisions"]] == ["not_comparable"]
+    path.unlink()
+    assert "small has no run on hard" in judged.decide()["summary"]
+
+
+def test_what_no_rule_covers_is_named(space):
+    space.plan()
+    for model, scores in zip(("big", "small", "smol"), (*outcomes(gains=30), [1]), strict=True):
+        space.put(model, scores)
+        space.put(model, frame([1, 0]).rename(columns={"score": "accuracy"}), "hard.csv")
+    outcome = space.run()
+    assert "It doesn't cover hard" in outcome["decisions"][0]["summary"]
+    assert outcome["waiting"] == [{"plan": None, "candidate": "smol", "reason": "no plan names it"}]
+    assert space.cli("reproduce", outcome["decisions"][0]["comparison_id"]).exit_code == 0
+
+
+def test_a_folders_settings_reach_its_subfolders(space):
+    space.plan()
+    for model, scores in zip(("big", "small"), outcomes(gains=30), strict=True):
+        space.put(model, scores, "monday/qa.csv")
+        space.put(model, f"settings: {{judge: {model}}}", "evalpair.yaml")
+    assert "judge is big against small" in space.decide()["summary"]

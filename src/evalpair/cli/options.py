@@ -97,6 +97,7 @@ workspace_folder = click.option(
     help="Default: EVALPAIR_WORKSPACE, or else the current folder.",
 )
 any_path = click.Path(path_type=Path)
+folder_path = click.Path(file_okay=False, path_type=Path)
 
 reading: Decorator[Any] = together(
     key("--id", "COLUMN", multiple=True, callback=_commas),

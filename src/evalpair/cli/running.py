@@ -31,7 +31,7 @@ reading_into_the_store: options.Decorator[Any] = options.together(
 
 
 @click.command()
-@click.argument("folder", default=".", envvar="EVALPAIR_WORKSPACE", type=options.any_path, metavar="[DIR]")
+@click.argument("folder", default=".", envvar="EVALPAIR_WORKSPACE", type=options.folder_path, metavar="[DIR]")
 def init(folder: Path) -> None:
     """Make a workspace with a commented plan."""
     from evalpair.demo import starter_files
@@ -48,7 +48,12 @@ def init(folder: Path) -> None:
 
 @click.command()
 @click.option(
-    "--workspace", "folder", default="evalpair-demo", show_default=True, type=options.any_path, metavar="DIR"
+    "--workspace",
+    "folder",
+    default="evalpair-demo",
+    show_default=True,
+    type=options.folder_path,
+    metavar="DIR",
 )
 @no_prefect
 def demo(folder: Path, no_prefect: bool) -> None:
@@ -144,6 +149,8 @@ def ingest_and_report(
     from evalpair.report.terminal import progress, say
     from evalpair.store.commits import Store
 
+    if not model.strip():
+        raise EvalpairError("The model's name is empty.")
     fields = options.given(flags)
     roles = {role: fields.pop(role) for role in ("id", "cluster") if role in fields}
     layout = build(Layout, fields | {"columns": fields.get("columns", {}) | roles})
@@ -156,6 +163,8 @@ def ingest_and_report(
             f"{one.model} on {one.dataset}: "
             f"{count(len(one.items), 'row')} of {listing([*one.scores])}; {state} as {one.run_id}."
         )
+    for row in ingested.superseded:
+        say(f"It replaces {row['run_id']} on {row['dataset']}, read earlier from the same path.", "yellow")
     if ingested.ignored:
         say(f"Not read, as of no known format: {listing(ingested.ignored)}.", "yellow", stderr=True)
 

@@ -96,7 +96,7 @@ def conclude(case: Case, history: History | None) -> Tables:
     }
     record |= {
         "decision": decision,
-        "summary": summarize(plan, decision, gates, standing, case.studies, rows["costs"]),
+        "summary": summarize(verified, decision, gates, standing, case.studies, rows["costs"]),
         "next_step": advise(plan, decision, gates, standing),
         "blocking_gates": [gate.name for gate in gates if gate.status != PASS and decision != PASS],
         "stopped": any(gate.kind == "stop_rule" and gate.status == FAIL for gate in gates),
@@ -138,7 +138,7 @@ def _record(case: Case, history: History | None) -> Row:
         "rule_hash": case.plan.rule_hash,
         "baseline_run_ids": sorted(run.run_id for run in verified.baseline.runs),
         "candidate_run_ids": sorted(run.run_id for run in verified.candidate.runs),
-        "unreadable": json.dumps([[asdict(file) for file in arm.unreadable] for arm in arms]),
+        "left_out": json.dumps([[[*map(asdict, arm.unreadable)], arm.other_datasets] for arm in arms]),
         "software_version": VERSION,
         "inputs_hash": case.inputs_hash,
         "evidence_hash": None if verified.refused else digest(sorted(evidence)),

@@ -12,19 +12,21 @@ from evalpair.phrases import count, exact, listing, number, percent, span
 from evalpair.plan import Plan
 from evalpair.plan.model import is_pattern
 from evalpair.tables import Row
+from evalpair.verify import Verified
 
 GATES_DESCRIBED = 3
 _MEASURES = {"cost_per_success": "cost per success", "cost_mean": "mean cost", "latency_mean": "mean latency"}
 
 
 def summarize(
-    plan: Plan,
+    verified: Verified,
     decision: str,
     gates: Sequence[Gate],
     standing: Standing,
     studies: Sequence[Study],
     costs: Sequence[Row],
 ) -> str:
+    plan = verified.plan
     sentences = [*_conclusion(plan, decision, gates, standing)]
     if decision != NOT_COMPARABLE:
         sentences += [
@@ -32,6 +34,11 @@ def summarize(
             *_savings(costs),
             *_caveats(plan, decision, gates, standing),
         ]
+    if decision == PASS and any(rule.is_gate and not rule.datasets for rule in plan.metrics):
+        uncovered = sorted(verified.baseline.datasets & verified.candidate.datasets - set(verified.datasets))
+        sentences += [
+            f"It doesn't cover {listing(uncovered)}, where the baseline has none of these metrics."
+        ] * bool(uncovered)
     if plan.post_hoc:
         sentences.append(
             f"The plan is post hoc ({plan.post_hoc.rstrip('.')}), so the error rate was not controlled."
@@ -147,6 +154,8 @@ def _savings(costs: Sequence[Row]) -> Iterator[str]:
             moved = f"{percent(abs(change))} {'lower' if change < 0 else 'higher'}" if change else "unchanged"
             unknown = row["baseline_unknown"] or row["candidate_unknown"]
             known = f" (on the {count(row['n_units'], 'unit')} where it is known)" if unknown else ""
+            if row["candidate_value"] == 0:
+                known = f" (every {resource} is recorded as 0)"
             parts.setdefault(resource, f"{_MEASURES[row['measure']]} is {moved}{known}")
     if parts:
         yield " and ".join(parts.values()).capitalize() + "."

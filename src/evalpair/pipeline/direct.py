@@ -1,5 +1,6 @@
 """The four steps over files or tables, with no workspace: what `compare` does."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +46,7 @@ def verify_inputs(inputs: Sequence[Any], options: dict[str, Any]) -> list[Case]:
         options.pop("baseline_model", None),
         options.pop("metric", []),
     )
-    metrics = [metrics] if isinstance(metrics, str) else list(metrics)
+    metrics = build(Layout, {"scores": metrics}, "metric").scores
     reading, general, rule = sort_options(options)
     layout = build(Layout, reading)
     findings: list[Finding] = []
@@ -78,7 +79,9 @@ def given_plan(options: dict[str, Any]) -> Plan | None:
         raise PlanError(
             f"A plan fixes the rule, so {listing(clashing)} can't be given as well. Put it in the plan."
         )
-    return build(Plan, plan) if isinstance(plan, dict) else read_document(Plan, Path(plan))
+    return (
+        read_document(Plan, Path(plan)) if isinstance(plan, str | os.PathLike) else build(Plan, plan, "plan")
+    )
 
 
 def sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 from evalpair.errors import PlanError, suggestion
 from evalpair.plan import Metric, Plan, build
 from evalpair.plan.metric import suggests_lower
-from evalpair.run import RESOURCES, Run, find_name
+from evalpair.run import CLUSTER, RESOURCES, Run, find_name
 from evalpair.verify import Arm, Finding
 
 UNSTATED = "not stated"
@@ -19,7 +19,8 @@ def implied_plan(
 ) -> tuple[Plan, list[Finding]]:
     """`rule` holds the options of a metric, and `general` those of the plan."""
     findings: list[Finding] = []
-    labels = [general.get("cluster") or "", *_names(general.get("slices"))]
+    draft = plan_of_rules("baseline", ["candidate"], [{"name": "score"}], general)
+    labels = [draft.cluster or "", *draft.slices]
     chosen = dict.fromkeys(metrics, ()) or _shared_scores(arms, labels, findings)
     directions = _directions(arms, list(chosen), rule.pop("direction", None))
     rules = [
@@ -37,14 +38,11 @@ def plan_of_rules(
     return build(Plan, {"owner": UNSTATED} | general | fixed)
 
 
-def _names(value: str | Sequence[str] | None) -> list[str]:
-    return [value] if isinstance(value, str) else list(value or [])
-
-
 def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Finding]) -> dict[str, Any]:
     """Every score that both sides have, with its datasets. A dataset that a candidate lacks stays in, and blocks."""
     baseline, *candidates = arms
     chosen: dict[str, set[str]] = {}
+    unshared: dict[str, set[str]] = {}
 
     def leave_out(run: Run, name: str, why: str, severity: Any = "warning") -> None:
         findings.append(
@@ -58,7 +56,8 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
         ]
         describing = [name for name in names if _describes_the_units(name, run, others)]
         for name in names:
-            if others and not any(find_name(name, other.scores) for other in others):
+            # A column that the candidate has as text is broken, not absent: it stays in, and blocks.
+            if others and not any(find_name(name, [*other.scores, *other.attributes]) for other in others):
                 leave_out(run, name, f"only {baseline.model} has scores for it")
             elif name in describing and len(describing) < len(names):
                 leave_out(
@@ -69,7 +68,11 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
                 )
             else:
                 chosen.setdefault(find_name(name, chosen) or name, set()).add(run.dataset)
+        if names and not any(run.dataset in datasets for datasets in chosen.values()):
+            unshared.setdefault(names[0], set()).add(run.dataset)
         for other in others:
+            for name in _unread_grades(run, other, labels):
+                leave_out(run, name, "it holds text. If these are grades, write them as numbers or pass/fail")
             for name in other.scores:
                 if name.casefold() not in RESOURCES and not find_name(name, run.scores):
                     leave_out(run, name, f"{baseline.model} has no scores for it")
@@ -81,8 +84,22 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
         raise PlanError(
             f"The runs share no score to compare ({held}). Cost and latency must be named with --metric."
         )
+    for name, datasets in unshared.items():  # or else a whole dataset would drop out of the decision
+        chosen.setdefault(name, set()).update(datasets)
     next(iter(chosen.values())).update(file.dataset for arm in arms for file in arm.unreadable)
     return {name: sorted(datasets) for name, datasets in chosen.items()}
+
+
+def _unread_grades(run: Run, other: Run, labels: Sequence[str]) -> list[str]:
+    """Text columns with a few values that change between the models."""
+    return [
+        name
+        for name, column in run.attributes.items()
+        if name not in (*run.scores, *labels, CLUSTER, "model")
+        and run.units_hash == other.units_hash
+        and not column.equals(other.attributes.get(name, column))
+        and len(column.unique()) <= 3
+    ]
 
 
 def _describes_the_units(name: str, run: Run, others: Sequence[Run]) -> bool:
@@ -110,7 +127,7 @@ def _directions(
         if declared.get(name, "lower" if suggests_lower(name) else "higher") == "lower"
     ]
     each = f"--direction {lowish[0] if lowish else 'NAME'}=lower"
-    if isinstance(given, str):
+    if given is not None and not isinstance(given, Mapping):
         if 0 < len(lowish) < len(metrics):
             raise PlanError(
                 f"One direction can't be right for all of {', '.join(metrics)}. Give it by name: {each}."

@@ -104,7 +104,9 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> Outcome:
         if key not in present and row["unreadable"] != "[]"
     ]
     outcome, runs = Outcome(ignored=[str(path) for path in ignored]), []
-    for row, found, _ in _read_all(changed):
+    for row, found, unreadable in _read_all(changed):
+        if unreadable and not found:  # blocked while the file is broken, and in force again if it is deleted
+            row["run_ids"] = known.get((row["source"], row["folder_model"]), {}).get("run_ids", [])
         rows.append(row)
         runs += found
         if sum(len(run.items) for run in runs) > ROWS_PER_COMMIT:
@@ -122,6 +124,7 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> Outcome:
 class Ingested:
     runs: list[Run]
     new_run_ids: set[str]
+    superseded: list[Row]
     ignored: list[Path]
 
 
@@ -139,7 +142,8 @@ def ingest_paths(
     readings = list(_read_all(entries))
     if messages := [file.message for _, _, unreadable in readings for file in unreadable]:
         raise EvalpairError("\n".join([*dict.fromkeys(messages), "Nothing was stored."]))
-    known = Inventory(store).sources
+    before = Inventory(store)
+    known = before.sources
     rows = [
         row
         for row, _, _ in readings
@@ -147,7 +151,8 @@ def ingest_paths(
     ]
     runs = [run for _, found, _ in readings for run in found]
     fresh = store.commit({"sources": tables.from_rows("sources", rows)}, runs)
-    return Ingested(runs, {run.run_id for run in fresh}, ignored)
+    superseded = [before.all_runs[run_id] for run_id in sorted(before.in_force - Inventory(store).in_force)]
+    return Ingested(runs, {run.run_id for run in fresh}, superseded, ignored)
 
 
 def withdraw_run(store: Store, run_id: str) -> Row:
@@ -184,6 +189,8 @@ def _entry(
         if source.path.is_relative_to(root)
         else str(source.path.resolve())
     )
+    if options.dataset:  # a harness that always writes to one path makes a run for each dataset
+        name += f"#{options.dataset}"
     entry = _Entry(source, model, name, defaults, options)
     try:
         return replace(

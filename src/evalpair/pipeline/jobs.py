@@ -1,28 +1,21 @@
 """Step 2 in a workspace: which comparisons are due, and their runs loaded and verified."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 
 from evalpair.decide import Case
 from evalpair.hashing import digest
 from evalpair.pipeline.outcome import Waiting
 from evalpair.plan import Plan
-from evalpair.run import Run, Unreadable
+from evalpair.run import Run
 from evalpair.store.commits import Store
-from evalpair.store.inventory import Inventory
+from evalpair.store.inventory import Entrant, Inventory
 from evalpair.verify import Arm, verify
 from evalpair.verify.selection import datasets_in_play
 
 # Comparisons are judged and written in batches, which bounds both memory and the number of tasks.
 SCORES_PER_BATCH, JOBS_PER_BATCH = 4_000_000, 100
-
-
-@dataclass(frozen=True)
-class Entrant:
-    model: str
-    run_ids: Sequence[str]
-    unreadable: Sequence[Unreadable]
 
 
 @dataclass(frozen=True)
@@ -56,16 +49,20 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
         held = inventory.holdings(plan.baseline)
         for model in present:
             datasets = datasets_in_play(plan, held, inventory.holdings(model))
-            baseline, candidate = (
-                Entrant(name, *inventory.on(name, datasets)) for name in (plan.baseline, model)
+            baseline, candidate = (inventory.entrant(name, datasets) for name in (plan.baseline, model))
+            inputs_hash = digest(
+                plan.analysis_hash,
+                [(one.model, one.run_ids, one.unreadable) for one in (baseline, candidate)],
             )
-            inputs_hash = digest(plan.analysis_hash, asdict(baseline), asdict(candidate))
             last = latest.get((plan.name, model), {})
             if last.get("inputs_hash") != inputs_hash:
                 # Chained, so that inputs which change back still give a new comparison.
                 comparison_id = digest(inputs_hash, last.get("comparison_id"))
                 jobs.append(Job(plan, baseline, candidate, inputs_hash, comparison_id))
-    return jobs, waiting
+    covered = {model for plan in plans for model in (plan.baseline, *plan.select(models))}
+    return jobs, waiting + [
+        Waiting(None, model, "no plan names it") for model in models if model not in covered
+    ]
 
 
 def batches(store: Store, jobs: Sequence[Job]) -> Iterator[list[Job]]:
@@ -92,11 +89,18 @@ def verify_jobs(store: Store, jobs: Sequence[Job]) -> tuple[list[Case], list[Wai
     cases, waiting = [], []
     for job in jobs:
         arms = [
-            Arm(one.model, [*map(load, one.run_ids)], one.unreadable) for one in (job.baseline, job.candidate)
+            Arm(one.model, [*map(load, one.run_ids)], one.unreadable, one.other_datasets)
+            for one in (job.baseline, job.candidate)
         ]
         verified = verify(job.plan, *arms)
         if verified.shortfalls:
-            waiting.append(Waiting(job.plan.name, job.candidate.model, "; ".join(verified.shortfalls)))
+            absent = [
+                finding.message
+                for finding in verified.findings
+                if finding.code in ("dataset_absent", "unreadable")
+            ]
+            reason = "; ".join([*verified.shortfalls, *(message.rstrip(".") for message in absent)])
+            waiting.append(Waiting(job.plan.name, job.candidate.model, reason))
         else:
             cases.append(Case(verified, job.comparison_id, job.inputs_hash))
     return cases, waiting

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from evalpair.pipeline.jobs import Entrant, Job, verify_jobs
+from evalpair.pipeline.jobs import Job, verify_jobs
 from evalpair.pipeline.plans import stored_plans
 from evalpair.pipeline.resample import resample
 from evalpair.pipeline.write import decide_in_turn
 from evalpair.run import Unreadable
 from evalpair.store.commits import Store
+from evalpair.store.inventory import Entrant
 from evalpair.tables import Row
 from evalpair.views import COMPARISON_VIEWS
 
@@ -29,8 +30,10 @@ class Difference:
 def reproduce(store: Store, decision: Row) -> list[Difference]:
     """The first difference in each column of each view. Equal means equal to the bit."""
     baseline, candidate = (
-        Entrant(decision[side], decision[f"{side}_run_ids"], [Unreadable(**file) for file in files])
-        for side, files in zip(("baseline", "candidate"), json.loads(decision["unreadable"]), strict=True)
+        Entrant(decision[side], decision[f"{side}_run_ids"], [Unreadable(**file) for file in files], datasets)
+        for side, (files, datasets) in zip(
+            ("baseline", "candidate"), json.loads(decision["left_out"]), strict=True
+        )
     )
     plan = stored_plans(store)[decision["plan_hash"]]
     cases, _ = verify_jobs(

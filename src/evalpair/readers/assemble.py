@@ -10,7 +10,20 @@ import pyarrow.compute as pc
 
 from evalpair.errors import InputError
 from evalpair.readers.grid import Locate
-from evalpair.run import COST, ITEMS, LATENCY, OK, RESOURCES, TEXT, UNGRADED, Indices, Run, Score, Unreadable
+from evalpair.run import (
+    CLUSTER,
+    COST,
+    ITEMS,
+    LATENCY,
+    OK,
+    RESOURCES,
+    TEXT,
+    UNGRADED,
+    Indices,
+    Run,
+    Score,
+    Unreadable,
+)
 
 TextColumn: TypeAlias = pa.Array | Sequence[str | None]
 
@@ -59,7 +72,7 @@ def assemble(
         attributes={
             name: labels.take(order)
             for name, labels in zip(attributes, map(_text, attributes.values()), strict=True)
-            if labels.null_count < size
+            if labels.null_count < size or name == CLUSTER
         },
         **about,
     )

@@ -28,18 +28,24 @@ def open_parquet(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[
 
 def open_frame(connection: duckdb.DuckDBPyConnection, frame: Any, name: str) -> Grid:
     if hasattr(frame, "select_dtypes"):
+        name_columns(name, [*map(str, frame.columns)], [*frame.columns])
         # pandas allows mixed types in a column, and Arrow doesn't.
-        mixed = [column for column, kind in frame.dtypes.items() if kind == "object"]
-        frame = frame.astype(dict.fromkeys(mixed, "string"))
+        mixed = [column for column, kind in frame.dtypes.items() if kind.kind == "c" or kind == "object"]
+        frame = frame.astype({name: "float32" for name, kind in frame.dtypes.items() if kind == "float16"})
+        for column in mixed:
+            frame[column] = frame[column].map(str, na_action="ignore").astype("string")
         frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame.columns)
     try:
         table = pa.table(frame)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(name, f"expected a path, a pandas DataFrame or an Arrow table ({error}).") from None
     name_columns(name, table.column_names, table.column_names)  # DuckDB would rename a duplicate
     if not table.column_names:
         raise InputError(name, "it is empty. A table needs a row for each unit.")
-    return _typed_grid(name, connection.from_arrow(table))
+    try:
+        return _typed_grid(name, connection.from_arrow(table))
+    except duckdb.NotImplementedException as error:
+        raise InputError(name, f"{error}. Convert or drop that column.") from None
 
 
 def _typed_grid(source: str, relation: duckdb.DuckDBPyRelation) -> Grid:

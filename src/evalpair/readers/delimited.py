@@ -13,7 +13,7 @@ import duckdb
 from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.grid import Grid, header_name, name_columns
+from evalpair.readers.grid import Grid, header_name, name_columns, refuse_rows_above
 from evalpair.readers.text import spooled, text_chunks
 
 DELIMITERS = ",\t;|"
@@ -76,6 +76,7 @@ def _find_header(path: Path, lines: list[str], id_columns: Collection[str]) -> _
                 names.pop()
             headers.append(_Header(names, delimiter, start + reader.line_num))
             if len(names) > 1 and any(header_name(name) in id_columns for name in names):
+                refuse_rows_above(path, csv.reader(lines[:start], delimiter=delimiter), len(names), "line")
                 return headers[-1]
     if not any(header.names for header in headers):
         raise InputError(path, "it is empty. A table needs a header and a row for each unit.")

@@ -1,6 +1,6 @@
 """A table in any format, as DuckDB sees it before anything is interpreted."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from evalpair.errors import InputError
 from evalpair.hashing import CONTENT_HASH_LENGTH
 from evalpair.readers import limits
+from evalpair.readers.numbers import looks_like_a_score
 from evalpair.run import TEXT
 
 LABEL_LENGTH = 200
@@ -68,6 +69,14 @@ def name_columns(source: object, headers: list[str], expressions: list[str]) -> 
             raise InputError(source, f"two columns are called '{name}'. Rename or remove one.")
         columns[name] = sql
     return columns
+
+
+def refuse_rows_above(source: object, records: Iterable[Sequence[str]], width: int, word: str) -> None:
+    """A title above the header is skipped, but a sorted file has its data there."""
+    for number, record in enumerate(records, 1):
+        if len(record) >= width and any(map(looks_like_a_score, record[1:])):
+            problem = "this looks like a row of data, but the header comes later. Move the header to the top."
+            raise InputError(source, problem, f"{word} {number}")
 
 
 def _shortened(sql: str, excerpt_length: int) -> str:

@@ -12,7 +12,7 @@ import duckdb
 from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.grid import Grid, name_columns
+from evalpair.readers.grid import Grid, Locate, name_columns
 from evalpair.readers.text import spooled, text_chunks
 
 
@@ -36,14 +36,14 @@ def open_json(
             return f"line {next(islice(_lines(text), row, None))[0]}" if lines else f"record {row + 1}"
 
         try:
-            yield _flattened(path, records, locate)
+            yield _flattened(path, records, locate, may_wrap=layout == "unstructured")
         except duckdb.InvalidInputException as error:
             raise _malformed(path, text, lines, str(error)) from None
 
 
-def _flattened(path: Path, records: duckdb.DuckDBPyRelation, locate: Any) -> Grid:
+def _flattened(path: Path, records: duckdb.DuckDBPyRelation, locate: Locate, may_wrap: bool) -> Grid:
     structure = _structure(path, records)
-    if isinstance(structure, dict) and records.aggregate("count(*)").fetchall() == [(1,)]:
+    if may_wrap and isinstance(structure, dict) and records.aggregate("count(*)").fetchall() == [(1,)]:
         # One object that wraps the rows, such as {"model": ..., "results": [...]}.
         lists = [
             keys

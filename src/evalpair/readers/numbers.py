@@ -1,5 +1,6 @@
 """Text into scores. Nothing unreadable becomes a number, and nothing ambiguous is guessed."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,11 @@ class Parsed:
     first_unreadable: int = -1
     problem: str = ""
     is_worded: bool = False
+
+
+def looks_like_a_score(text: str) -> bool:
+    bare = text.strip().lower().replace(",", ".").removesuffix("%")
+    return bare in WORDS or bool(re.match(_NUMBER, bare))
 
 
 def marks_decimals_with_commas(column: pa.Array) -> bool:
@@ -96,7 +102,7 @@ def _finished(
     column: pa.Array, values: Floats, ambiguous: np.ndarray | None = None, is_worded: bool = False
 ) -> Parsed:
     unreadable = np.flatnonzero(np.abs(values) > limits.LARGEST_SCORE)
-    n_read = int(np.count_nonzero(~np.isnan(values))) - len(unreadable)
+    n_read = int(np.count_nonzero(np.isfinite(values)))
     if not len(unreadable):
         return Parsed(values, n_read, is_worded=is_worded)
     first = int(unreadable[0])
@@ -106,9 +112,7 @@ def _finished(
             f"{shown} could have a decimal mark or a thousands mark. Name the decimal mark (--decimal . or ,)"
         )
         return Parsed(values, n_read + int(ambiguous.sum()), len(unreadable), first, problem)
-    problem = (
-        f"{shown} is not a score. Write a finite number, pass/fail or true/false, or leave the cell empty"
-    )
+    problem = f"{shown} is not a score. Write a number below 1e100, pass/fail or true/false, or leave the cell empty"
     return Parsed(values, n_read, len(unreadable), first, problem)
 
 

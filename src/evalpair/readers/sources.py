@@ -24,6 +24,7 @@ TABLE_FORMATS = {*FORMATS_BY_SUFFIX.values(), "memory"}
 @dataclass(frozen=True)
 class Source:
     path: Path
+    root: Path | None = None  # the folder that it was found under
 
     @property
     def _unzipped(self) -> Path:
@@ -39,9 +40,10 @@ class Source:
 
     @property
     def sidecars(self) -> list[Path]:
-        """The folder's, then the file's own, which wins."""
-        names = (SIDECAR, f"{self.dataset}.{SIDECAR}")
-        return [path for name in names if (path := self.path.with_name(name)).is_file()]
+        """Those of its folders from the root down, then its own. The last wins."""
+        depth = len(self.path.relative_to(self.root).parts) if self.root else 1
+        paths = [folder / SIDECAR for folder in reversed(self.path.parents[:depth])]
+        return [path for path in (*paths, self.path.with_name(f"{self.dataset}.{SIDECAR}")) if path.is_file()]
 
     def layout(self, general: Layout, options: Layout) -> Layout:
         for path in self.sidecars:
@@ -64,7 +66,7 @@ def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
     for folder, subfolders, names in os.walk(path, followlinks=True, onerror=_refuse):
         subfolders[:] = sorted(name for name in subfolders if not _is_hidden(name))
         sources += [
-            Source(Path(folder, name))
+            Source(Path(folder, name), path)
             for name in sorted(names)
             if not _is_hidden(name) and not name.endswith(SIDECAR)
         ]

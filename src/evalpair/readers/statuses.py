@@ -34,6 +34,8 @@ def parse_statuses(
     meanings = _KNOWN | {_bare(word): status for word, status in declared.items()}
     encoded = column.fill_null("").dictionary_encode()
     words, rows = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    if {"pass", "passed"} & set(map(_bare, words)):  # beside "pass", it is a grade
+        meanings = {"fail": "ok", "failed": "ok"} | meanings
     codes = [STATUSES.index(meanings[_bare(word)]) if _bare(word) in meanings else _UNKNOWN for word in words]
     statuses = np.array(codes, np.int8)[rows]
     scored = np.flatnonzero((statuses == _UNKNOWN) & ~lacks_a_score)

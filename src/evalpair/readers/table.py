@@ -15,9 +15,9 @@ from evalpair.readers.grid import INPUT_HASH, Grid, Locate, header_name
 from evalpair.readers.pivot import pivot
 from evalpair.readers.roles import Roles, assign_roles
 from evalpair.readers.statuses import parse_statuses
+from evalpair.readers.totals import refuse_totals
 from evalpair.run import CLUSTER, COST, LATENCY, RESOURCES, TEXT, Floats, Run, Score
 
-_TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "avg", "overall", "all")
 _LABEL_ROLES = ("repeat", "fingerprint", "status", "metric", "model", "dataset")
 
 
@@ -90,6 +90,7 @@ def _read_run(rows: _Rows, roles: Roles, layout: Layout, **about: str) -> Run:
     if "input" in items:
         items["input_hash"] = rows[INPUT_HASH]
     values, attributes, not_compared = _read_columns(rows, roles, layout)
+    refuse_totals(rows[roles.ids[0]], values, roles.is_long, rows.source, rows.locate)
     quality = [column for name, column in values.items() if name not in RESOURCES]
     if not values and not not_compared:
         raise InputError(
@@ -121,12 +122,6 @@ def _read_run(rows: _Rows, roles: Roles, layout: Layout, **about: str) -> Run:
 
 def _unit_ids(rows: _Rows, names: list[str]) -> pa.Array:
     parts = [rows.filled(name, f"id in column '{name}'") for name in names]
-    if parts[0][-1].as_py().lower().rstrip(":") in _TOTALS:
-        raise InputError(
-            rows.source,
-            f"'{parts[0][-1]}' looks like a total, not a unit. Remove the row, or move it up if it is a unit.",
-            rows.locate(len(rows.table) - 1),
-        )
     if len(parts) == 1:
         return parts[0]
     escaped = [pc.replace_substring_regex(part, r"[\\|]", r"\\\0") for part in parts]

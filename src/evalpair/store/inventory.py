@@ -2,12 +2,23 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from evalpair.run import Unreadable
 from evalpair.store.commits import Store
 from evalpair.tables import Row
 from evalpair.verify.selection import Holding
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A model's side of one comparison."""
+
+    model: str
+    run_ids: Sequence[str]
+    unreadable: Sequence[Unreadable]
+    other_datasets: Sequence[str]
 
 
 class Inventory:
@@ -16,12 +27,17 @@ class Inventory:
         self.all_runs = {row["run_id"]: row for row in store.rows("runs")}
         self.runs: dict[str, list[Row]] = defaultdict(list)
         self.unreadable: dict[str, list[Unreadable]] = defaultdict(list)
-        in_force = {run_id for row in self.sources.values() for run_id in row["run_ids"]}
+        self.in_force = {run_id for row in self.sources.values() for run_id in row["run_ids"]}
         for run_id, row in self.all_runs.items():
-            if run_id in in_force:
+            if run_id in self.in_force:
                 self.runs[row["model"]].append(row)
         for (_, model), row in self.sources.items():
-            self.unreadable[model] += [Unreadable(**file) for file in json.loads(row["unreadable"])]
+            files = [Unreadable(**file) for file in json.loads(row["unreadable"])]
+            self.unreadable[model] += files
+            for run in (self.all_runs[run_id] for run_id in row["run_ids"] if files):
+                # What a broken file held before is in doubt too, whatever its name suggests.
+                if (stale := replace(files[0], dataset=run["dataset"])) not in self.unreadable[run["model"]]:
+                    self.unreadable[run["model"]].append(stale)
 
     @property
     def models(self) -> list[str]:
@@ -35,6 +51,10 @@ class Inventory:
         ]
         return read + [Holding(file.dataset, None, file.groups) for file in self.unreadable[model]]
 
-    def on(self, model: str, datasets: Collection[str]) -> tuple[list[str], list[Unreadable]]:
-        run_ids = sorted(row["run_id"] for row in self.runs[model] if row["dataset"] in datasets)
-        return run_ids, [file for file in self.unreadable[model] if file.dataset in datasets]
+    def entrant(self, model: str, datasets: Collection[str]) -> Entrant:
+        return Entrant(
+            model,
+            sorted(row["run_id"] for row in self.runs[model] if row["dataset"] in datasets),
+            [file for file in self.unreadable[model] if file.dataset in datasets],
+            sorted({row["dataset"] for row in self.runs[model] if row["dataset"] not in datasets}),
+        )

@@ -11,6 +11,8 @@ from evalpair.workspace import Workspace
 
 
 def run_query(workspace: Workspace, query: str) -> list[dict[str, Any]]:
+    if not query.strip(" \t\n;"):
+        raise EvalpairError("The query is empty. Try: evalpair sql 'FROM latest_decisions'")
     folders = Folders(workspace)
     folders.check_format()
     if not (folders.is_indexed() and is_current(folders)):
@@ -19,7 +21,7 @@ def run_query(workspace: Workspace, query: str) -> list[dict[str, Any]]:
         Store(workspace)
     try:
         with connect_for(folders, query) as connection:
-            answer = connection.execute(query)
+            answer = connection.execute(query) or connection.execute("SELECT NULL WHERE false")
             names: list[str] = []
             for name, *_ in answer.description or []:
                 names.append(f"{name}_{len(names)}" if name in names else name)

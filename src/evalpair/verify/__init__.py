@@ -161,7 +161,7 @@ class _Verifier:
                     self.verified.findings.append(
                         Finding("unreadable", "warning", file.message, file.dataset)
                     )
-            if unused := sorted({run.dataset for run in arm.runs} - in_play):
+            if unused := sorted(arm.datasets - in_play):
                 message = f"Not compared: {arm.model}'s runs on {listing(unused, 10)}."
                 self.verified.findings.append(Finding("dataset_not_compared", "info", message))
             for run in arm.runs:
@@ -174,5 +174,5 @@ class _Verifier:
 
 
 def _absent(arm: Arm, dataset: str) -> Finding:
-    fix = suggestion(dataset, {run.dataset for run in arm.runs}) or " Add its results."
+    fix = suggestion(dataset, arm.datasets) or f" It has {listing(sorted(arm.datasets))}."
     return Finding("dataset_absent", "error", f"{arm.model} has no run on {dataset}.{fix}", dataset)

@@ -97,4 +97,4 @@ def _labels(run: Run, name: str) -> pa.Array:
         return run.attributes[attribute]
     if metric := find_name(name, run.scores):  # numbers can be labels too: a turn, a user
         return pa.array(run.scores[metric].values, from_pandas=True).cast(TEXT)
-    return pa.nulls(len(run.items), TEXT)
+    return run.items["unit_id"].combine_chunks() if name == "id" else pa.nulls(len(run.items), TEXT)

@@ -126,6 +126,9 @@ def _cluster_labels(wanted: str | None, paired: Paired, findings: list[Finding])
     if labels is None:
         if wanted:
             raise _absent_attribute(wanted, paired)
+        if CLUSTER in paired.baseline.attribute_names:
+            message = "The cluster column is empty, so the units are taken as independent."
+            findings.append(Finding("clusters_empty", "warning", message, paired.dataset))
         return None
     paired.refuse(
         "clusters_differ",

@@ -24,6 +24,11 @@ class Arm:
     model: str
     runs: Sequence[Run]
     unreadable: Sequence[Unreadable] = field(default_factory=list)
+    other_datasets: Sequence[str] = ()  # it has runs on these, which weren't worth loading
+
+    @property
+    def datasets(self) -> set[str]:
+        return {*(run.dataset for run in self.runs), *self.other_datasets}
 
     @property
     def holdings(self) -> list[Holding]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 
+from evalpair.phrases import listing
 from evalpair.plan import Plan
 from evalpair.verify.findings import Finding
 from evalpair.verify.merged import Merged
@@ -42,6 +43,9 @@ def check_settings(plan: Plan, dataset: str, baseline: Merged, candidate: Merged
                     "not_as_pinned", f"The plan pins {key} to {wanted}, and {side.model} ran with {found}."
                 )
     ours, theirs = _by_key(baseline.runs[0].settings), _by_key(candidate.runs[0].settings)
+    if unseen := [key for key in pinned if key not in ours or key not in theirs]:
+        message = f"The plan pins {listing(unseen)}, which the runs don't both declare, so that is unchecked."
+        yield Finding("pin_unchecked", "warning", message, dataset)
     required, free = set(map(_key, plan.must_match)), set(map(_key, plan.may_differ))
     for key in sorted(required):
         if silent := [
