@@ -113,9 +113,9 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> Outcome:
             outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
             rows, runs = [], []
     outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
-    unreadable = Inventory(store).unreadable.values()
+    by_model = Inventory(store).unreadable.values()
     outcome.problems = list(
-        dict.fromkeys(Problem(file.source, file.message) for files in unreadable for file in files)
+        dict.fromkeys(Problem(file.source, file.message) for files in by_model for file in files)
     )
     return outcome
 
