@@ -58,7 +58,7 @@ def test_yaml_guesses_no_types_and_hides_no_key(tmp_path):
         {"looks": 2},
         {"cluster": False},
         {"baseline": "other"},
-        {"candidates": ["a", "b"]},
+        {"on_missing": "drop"},
     ],
 )
 def test_whatever_could_sway_a_decision_is_part_of_the_rule(change):

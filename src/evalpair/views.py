@@ -69,6 +69,7 @@ COMPARISON_VIEWS = {
         software_version text The evalpair version.
         previous_id text The comparison that `is_new` in the queue refers to.
         inputs_hash text The plan and runs together; unchanged inputs aren't judged again.
+        gates_hash text Which gates there were; a pass stands only for those.
         evidence_hash text The scores that the gates saw; a new value is a new look.
         baseline_contents,candidate_contents texts Recognise these runs under any label. Empty without results.
         plans_in_force texts Hashes of the workspace's plans at the time; a rule not among them came later.

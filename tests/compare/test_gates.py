@@ -184,3 +184,34 @@ def test_one_plan_gives_quality_and_cost_per_solved_issue(shared):
     )
     assert costs.candidate_unknown["glm-5"] == 95
     assert compared.results.set_index("candidate").verdict["qwen3-coder-480b"] == "inferior"
+
+
+def test_a_run_without_prices_passes_no_cost_gate_unless_it_is_declared_free():
+    pair = frame(BASELINE, cost=np.linspace(1, 2, 400)), frame(GOOD, cost=0)
+    plan = plan_with({"name": "cost", "direction": "lower", "relative_gain": 0.3})
+    unpriced = evalpair.compare(*pair, plan=plan)
+    assert (decision(unpriced).decision, unpriced.checks.code.tolist().count("cost_unknown")) == (
+        "inconclusive",
+        1,
+    )
+    assert (
+        "required gain of 30%"
+        in decision(evalpair.compare(*pair, plan=plan, settings={"cost": "free"})).summary
+    )
+
+
+def test_latency_counts_every_repeat_when_one_side_has_more():
+    ours = frame([1, 0], latency=[1, 1], repeat=1)
+    theirs = frame([1, 0, 1, 0], id=["q0", "q1"] * 2, latency=[0.5, 0.5, 10, 10], repeat=[1, 1, 2, 2])
+    assert judge(ours, theirs, unequal_repeats=True).costs.candidate_value[0] == 5.25
+
+
+def test_a_slices_sample_size_counts_the_slice():
+    kinds = ["x"] * 200 + [None] * 200
+    compared = judge(
+        frame(BASELINE, g=kinds),
+        frame(GOOD, g=kinds),
+        {"margin": 0.05, "slice": {"g": "x"}, "sample_size": 300},
+    )
+    assert "200 of the 300 planned units" in decision(compared).summary
+    assert "slice_unlabelled" in set(compared.checks.code)

@@ -76,7 +76,7 @@ def test_trimming_or_extending_the_files_does_not_make_them_fresh(space, start):
     space.plan({"margin": 0.2})
     space.put("big", BASELINE[:-1])
     space.put("small", UNCLEAR[:-1])
-    assert facts(space.decide()) == ("inconclusive", 1, False)
+    assert facts(space.decide()) == ("inconclusive", 2, False)
 
 
 def test_going_back_to_a_wider_margin_that_was_once_stored(space, start):
@@ -198,3 +198,66 @@ def test_reproduce_shows_a_changed_row(space, start):
     result = space.cli("reproduce", decision["comparison_id"])
     assert result.exit_code == 1
     assert "ci_low" in result.stdout
+
+
+def test_a_comparison_that_fails_verification_is_no_free_look(space):
+    space.plan({"margin": 0.05}, {"name": "typo", "margin": 0.05}, stop_rules=[{"column": "leak"}])
+    space.put("big", frame(BASELINE, other=BASELINE))
+    space.put("small", frame(GOOD, other=GOOD, leak=0))
+    space.put("small-leaky", frame(BETTER, other=BETTER, leak=1))
+    outcome = space.run()
+    assert outcome["results"] == []
+    assert ["already fails the stop rule" in row["summary"] for row in outcome["decisions"]] == [False, True]
+    space.plan({"margin": 0.05}, {"name": "other", "margin": 0.05}, stop_rules=[{"column": "leak"}])
+    space.put("small-leaky", frame(BETTER, other=BETTER, leak=0))
+    assert [row["decision"] for row in space.run()["decisions"]] == ["pass", "inconclusive"]
+
+
+def test_regrading_a_few_rows_does_not_make_a_run_fresh(space, start):
+    start()
+    space.plan({"margin": 0.2}, name="renamed")
+    space.put("small", [1 - UNCLEAR[0], *UNCLEAR[1:]])
+    assert facts(space.decide()) == ("inconclusive", 1, False)
+
+
+def test_a_trimmed_copy_under_another_label_is_not_fresh(space, start):
+    start()
+    space.plan({"margin": 0.2}, candidates="copy")
+    space.put("big", BASELINE[:-1])
+    space.put("copy", UNCLEAR[:-1])
+    assert facts(space.decide()) == ("inconclusive", 1, False)
+
+
+def test_editing_the_plan_does_not_restart_its_looks(space, start):
+    start()
+    space.plan(seed=1)
+    space.put("small", GOOD)
+    assert facts(space.decide()) == ("inconclusive", 2, True)
+    space.plan(seed=2, name="second")
+    space.put("small", BETTER)
+    assert "judged 2 times before" in space.decide()["summary"]
+
+
+def test_a_pass_does_not_extend_to_a_dataset_that_came_later(space, start):
+    start(GOOD)
+    space.put("big", BASELINE, "late.csv")
+    space.put("small", UNCLEAR, "late.csv")
+    assert space.decide()["decision"] == "inconclusive"
+
+
+def test_a_family_may_grow_but_not_shrink(space, start):
+    start(GOOD, candidates=["small", "b"])
+    space.plan({"margin": 0.05, "direction": "higher"}, candidates=["small", "b", "c"])
+    space.put("b", UNCLEAR)
+    assert [facts(row) for row in space.run()["decisions"]] == [("pass", 1, True), ("inconclusive", 1, True)]
+    space.plan(candidates=["b"])
+    assert facts(space.decide()) == ("inconclusive", 1, False)
+
+
+def test_filling_in_a_stop_column_spends_no_look(space):
+    space.plan(stop_rules=[{"column": "leak"}])
+    space.put("big", BASELINE)
+    space.put("small", frame(GOOD, leak=[None] + [0] * 399))
+    assert "spends no look" in space.decide()["next_step"]
+    space.put("small", frame(GOOD, leak=0))
+    assert facts(space.decide()) == ("pass", 1, True)

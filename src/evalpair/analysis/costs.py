@@ -8,11 +8,12 @@ import numpy as np
 
 from evalpair import stats
 from evalpair.plan import Metric
-from evalpair.run import COST, LATENCY, Floats, Indices
+from evalpair.run import COST, LATENCY, OK, UNGRADED, Floats, Indices, Score
 from evalpair.tables import Row
-from evalpair.verify import Paired, Pairs, Verified
+from evalpair.verify import Finding, Paired, Pairs, Verified
 from evalpair.verify.findings import MismatchError
-from evalpair.verify.metrics import pair_metric
+from evalpair.verify.metrics import pair_metric, require_score
+from evalpair.verify.pairs import Side
 
 QUANTILES = {"latency_median": 0.5, "latency_p95": 0.95}
 
@@ -109,16 +110,16 @@ def _cost(verified: Verified, pairs: Pairs) -> Iterator[Row]:
 
 
 def _latency(verified: Verified, pairs: Pairs) -> Iterator[Row]:
-    """Every recorded time counts, a timeout's too, and repeats aren't averaged: that would hide the tail."""
+    """Every recorded time counts, a timeout's too. Averaging repeats hides the tail, so only unequal ones are."""
     times: list[list[Floats]] = [[], []]
     repeats = []
-    for part in pairs.parts:
-        repeats.append(np.minimum(part.paired.baseline.repeats, part.paired.candidate.repeats))
-        for found, side in zip(times, part.paired.sides, strict=True):
-            score = side.score(LATENCY)
-            assert score
-            position = np.arange(side.n_rows) - np.repeat(side.starts, side.repeats)
-            found.append(score.values[position < np.repeat(repeats[-1], side.repeats)])
+    for paired in (part.paired for part in pairs.parts):
+        rows_pair_up = np.array_equal(paired.baseline.repeats, paired.candidate.repeats)
+        repeats.append(paired.baseline.repeats if rows_pair_up else np.ones_like(paired.baseline.repeats))
+        for found, side in zip(times, paired.sides, strict=True):
+            values = require_score(LATENCY, paired, side).values
+            recorded = Score(values, np.where(np.isnan(values), UNGRADED, OK).astype(np.int8))
+            found.append(values if rows_pair_up else Side.of(recorded, side.repeats).means)
     units = np.repeat(np.arange(len(pairs)), np.concatenate(repeats))
     taken = _Measured.of(pairs, np.concatenate(times[0]), np.concatenate(times[1]), units)
     yield taken.mean("latency_mean", verified.plan.alpha)
@@ -140,8 +141,11 @@ def _success(verified: Verified, datasets: Sequence[Paired]) -> Pairs | None:
 def _line_up(verified: Verified, metric: str, datasets: Sequence[Paired]) -> Pairs | None:
     judged = [pairs.rule for pairs in verified.pairs if pairs.parts[0].paired in datasets]
     cluster = next((rule.cluster for rule in judged if rule.cluster not in (None, "dataset")), None)
+    findings: list[Finding] = []
     with suppress(MismatchError):  # the gate that it concerns reports it
-        return pair_metric(
-            verified.plan, Metric(name=metric, direction="higher", cluster=cluster), datasets, []
+        pairs = pair_metric(
+            verified.plan, Metric(name=metric, direction="higher", cluster=cluster), datasets, findings
         )
+        verified.findings += [finding for finding in findings if finding not in verified.findings]
+        return pairs
     return None

@@ -27,7 +27,7 @@ class Tally:
 
     @property
     def evidence_hash(self) -> str:
-        return digest(hash_numbers(self.candidate), self.n_unknown)
+        return digest(hash_numbers(self.candidate))  # so that filling in the clear rows is no new look
 
     def _counts(self, side: Merged) -> tuple[Floats, int]:
         score = side.score(self.rule.column)

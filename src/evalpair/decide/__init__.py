@@ -141,6 +141,11 @@ def _record(case: Case, history: History | None) -> Row:
         "left_out": json.dumps([[[*map(asdict, arm.unreadable)], arm.other_datasets] for arm in arms]),
         "software_version": VERSION,
         "inputs_hash": case.inputs_hash,
+        "gates_hash": digest(
+            sorted(
+                {dataset for study in case.studies if study.rule.is_gate for dataset in study.pairs.datasets}
+            )
+        ),
         "evidence_hash": None if verified.refused else digest(sorted(evidence)),
         "baseline_contents": contents_of(verified, 0),
         "candidate_contents": contents_of(verified, 1),

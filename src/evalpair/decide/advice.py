@@ -42,13 +42,13 @@ def advise(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing)
         if standing.preregistered is None and standing.bar:
             return "Complete the runs up to the planned sample size."
         return f"To get a decision, {_FRESH_START}." if standing.bar else "Give a metric a test or a floor."
-    remedies = list(dict.fromkeys(_remedy(plan, gate) for gate in undecided[:GATES_ADVISED]))
+    remedies = list(dict.fromkeys(_remedy(plan, gate, standing) for gate in undecided[:GATES_ADVISED]))
     if len(undecided) > GATES_ADVISED:
         remedies.append(f"`evalpair power` sizes all {len(undecided)} undecided gates.")
     return " ".join([*remedies, _route(plan, undecided, standing)])
 
 
-def _remedy(plan: Plan, gate: Gate) -> str:
+def _remedy(plan: Plan, gate: Gate, standing: Standing) -> str:
     assert gate.obstacle
     if gate.obstacle is not Obstacle.DATA:
         or_drop = ", or `on_missing: drop`" if gate.study and gate.study.needs_range else ""
@@ -66,6 +66,8 @@ def _remedy(plan: Plan, gate: Gate) -> str:
     if gate.study.rule.interval == "distribution_free":
         n_clusters = max(n_clusters, _scaled_by_width(gate, sums.n_clusters))
     size = count(math.ceil(n_clusters * prospect.design.cluster_size), plan.unit)
+    if standing.preregistered is not None and not _can_look_again(plan, standing):
+        return f"If the estimate holds, a fresh run of about {size} would give {gate.name} {percent(plan.power)} power."
     more = count(n_clusters - sums.n_clusters, "more cluster" if sums.clustered else f"more {plan.unit}")
     return f"If the estimate holds, about {more} ({size} in all) would give {gate.name} {percent(plan.power)} power."
 
@@ -81,6 +83,10 @@ def _scaled_by_width(gate: Gate, n_clusters: int) -> int:
     return math.ceil(2 * n_clusters * max(ratios) ** 2)
 
 
+def _can_look_again(plan: Plan, standing: Standing) -> bool:
+    return bool(plan.post_hoc) or (not standing.bar and (standing.look or 0) < plan.looks)
+
+
 def _route(plan: Plan, undecided: Sequence[Gate], standing: Standing) -> str:
     if standing.preregistered is None:
         return (
@@ -90,7 +96,9 @@ def _route(plan: Plan, undecided: Sequence[Gate], standing: Standing) -> str:
     if plan.post_hoc:
         return "Add the new results to the inbox."
     edits_rule = any(gate.obstacle in (Obstacle.POLICY, Obstacle.RANGE) for gate in undecided)
-    if standing.bar or (standing.look or 0) >= plan.looks:
+    if not standing.bar and all(gate.obstacle is Obstacle.UNCHECKED_ROWS for gate in undecided):
+        return "That spends no look."
+    if not _can_look_again(plan, standing):
         why = "This plan can't grant these runs a pass" if standing.bar else "No look remains"
         return f"{why}, so {_FRESH_START}."
     route = (

@@ -1,17 +1,21 @@
 """Recognising runs that were judged before, whatever they are now called."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalpair.run import OK, Run, find_name
-from evalpair.verify import Verified
+from evalpair.run import Floats, Run, find_name
+from evalpair.verify import Paired, Verified
+from evalpair.verify.merged import Merged
+from evalpair.verify.pairs import Side
 
 WHOLE, METRIC = "run:", "metric:"
 # Two different models can agree on every item of an easy or tiny eval, but not on this many varied scores.
 FEWEST_UNUSUAL_SCORES = 20
+# A real rerun changes about as many scores as differed from the baseline; an edit changes at most this share.
+LARGEST_EDIT = 0.2
 
 
 def contents_of(verified: Verified, side: int) -> list[str]:
@@ -49,34 +53,37 @@ def share_a_run(ours: Collection[str], theirs: Iterable[str], same_label: bool) 
     return any(key in ours and (same_label or key.startswith(METRIC)) for key in theirs)
 
 
-def inherited_contents(runs: Sequence[Run], superseded: Iterable[Run]) -> list[str]:
-    """A file that gained or lost rows, and kept the rest, still holds the results that were seen."""
-    return [
+def inherited_contents(verified: Verified, earlier: Iterable[Run]) -> set[str]:
+    """Keys of the earlier runs whose results live on in the candidate's, despite edits."""
+    return {
         WHOLE + old.scores_hash
-        for old in superseded
-        if any(run.dataset == old.dataset and _agree_where_they_overlap(run, old) for run in runs)
-    ]
+        for old in earlier
+        for pairs in verified.pairs
+        for part in pairs.parts
+        if part.paired.dataset == old.dataset and _lives_on(old, part.paired, pairs.rule.name)
+    }
 
 
-def _agree_where_they_overlap(new: Run, old: Run) -> bool:
-    places = pc.index_in(_row_keys(old), _row_keys(new))
-    shared = pc.is_valid(places).to_numpy(zero_copy_only=False)
-    rows = places.drop_null().to_numpy()
-    verdicts = []
-    for name, before in old.scores.items():
-        if match := find_name(name, new.scores):
-            after = new.scores[match]
-            both = (before.statuses[shared] == OK) & (after.statuses[rows] == OK)
-            if both.any():
-                verdicts.append(np.array_equal(before.values[shared][both], after.values[rows][both]))
-    return bool(verdicts) and all(verdicts)
+def _lives_on(old: Run, paired: Paired, metric: str) -> bool:
+    """Adding, removing or regrading a few rows doesn't make a run fresh."""
+    before, baseline = (_unit_means(side, metric, paired) for side in (Merged([old]), paired.baseline))
+    for run in paired.candidate.runs:
+        after = _unit_means(Merged([run]), metric, paired)
+        shared = ~np.isnan(before + after + baseline)
+        evidence, changed = (np.count_nonzero(before[shared] != other[shared]) for other in (baseline, after))
+        if old.model == run.model and shared.any() and changed <= LARGEST_EDIT * evidence:
+            return True
+        if not changed and evidence >= FEWEST_UNUSUAL_SCORES:
+            return True
+    return False
 
 
-def _row_keys(run: Run) -> pa.Array:
-    unit_ids, repeats = run.items["unit_id"], run.items["repeat"]
-    return pc.binary_join_element_wise(
-        unit_ids, pc.fill_null(repeats, ""), pa.scalar("\0", unit_ids.type)
-    ).combine_chunks()
+def _unit_means(side: Merged, metric: str, paired: Paired) -> Floats:
+    score = side.score(metric)
+    means = (
+        pa.array(Side.of(score, side.repeats).means) if score else pa.nulls(len(side.unit_ids), pa.float64())
+    )
+    return means.take(pc.index_in(paired.unit_ids, side.unit_ids)).to_numpy(zero_copy_only=False)
 
 
 def _is_distinctive(values: np.ndarray) -> bool:

@@ -16,8 +16,8 @@ class History:
 
     decisions: Sequence[Row]  # oldest first
     plans_in_force: Sequence[str]
-    plans_with_this_rule: Collection[str]  # that also name this candidate
-    inherited_contents: Sequence[str]
+    plans_with_this_rule: Collection[str]  # that name this candidate, in a family no larger
+    inherited_contents: Collection[str]
     moves_of: Callable[[str, Collection[str]], Collection[Move]]  # a comparison's moves, on these units
 
 
@@ -28,6 +28,7 @@ class Standing:
     bar: str | None = None  # why this comparison can't grant a pass
     granted_look: int | None = None  # of an earlier pass that still stands
     versions_tried: int = 1
+    earlier_attempts: int = 0  # on other evidence, under other plans
     previous_id: str | None = None
 
 
@@ -35,16 +36,15 @@ def standing_of(plan: Plan, current: Row, history: History) -> Standing:
     """`current` holds the decision's models, contents and evidence hash, which is None if verification failed."""
     candidate, evidence = current["candidate"], current["evidence_hash"]
     judged = [row for row in history.decisions if row["look"] is not None]
-    related = [row for row in judged if row["plan"] == plan.name or row["rule_hash"] == plan.rule_hash]
-    lineage = [
+    related = [row for row in judged if _is_related(row, plan)]
+    own = [
         row
-        for row in related
-        if row["rule_hash"] == plan.rule_hash
-        and (
-            row["candidate"] == candidate
-            or are_the_same_runs(current["candidate_contents"], row["candidate_contents"])
-        )
+        for row in history.decisions
+        if (row["candidate"], row["baseline"]) == (candidate, current["baseline"])
+        or are_the_same_runs(current["candidate_contents"], row["candidate_contents"])
     ]
+    # Editing a plan doesn't restart its count of looks, and neither does renaming it.
+    lineage = [row for row in own if _is_related(row, plan) and row["look"] is not None]
     looks = {row["evidence_hash"]: row["look"] for row in lineage}
     look = None if evidence is None else looks.get(evidence, max([len(looks), *looks.values()]) + 1)
     first_result = next((row for row in history.decisions if _showed_these_runs(row, current, history)), None)
@@ -54,7 +54,7 @@ def standing_of(plan: Plan, current: Row, history: History) -> Standing:
     settled = [
         row
         for row in lineage
-        if row["candidate"] == candidate
+        if all(row[name] == current[name] for name in ("candidate", "rule_hash", "gates_hash"))
         and row["decision"] in (PASS, FAIL)
         and (plan.post_hoc or not row["post_hoc"])
     ]
@@ -62,19 +62,27 @@ def standing_of(plan: Plan, current: Row, history: History) -> Standing:
     return Standing(
         look=look,
         preregistered=preregistered,
-        bar=None if plan.post_hoc or look is None else _bar(plan, look, preregistered, lineage),
+        bar=None if plan.post_hoc or look is None else _bar(plan, look, preregistered, lineage, own),
         granted_look=_granted_look(settled),
         versions_tried=len({candidate, *(row["candidate"] for row in related)}),
+        earlier_attempts=len(
+            {row["evidence_hash"] for row in own if row["look"] and not _is_related(row, plan)} - {evidence}
+        ),
         previous_id=others[-1]["comparison_id"] if others else None,
     )
 
 
+def _is_related(row: Row, plan: Plan) -> bool:
+    return row["plan"] == plan.name or row["rule_hash"] == plan.rule_hash
+
+
 def _showed_these_runs(row: Row, current: Row, history: History) -> bool:
     ours = current["candidate_contents"]
-    if are_the_same_runs(ours, row["candidate_contents"]):
+    inherits = any(key in history.inherited_contents for key in row["candidate_contents"])
+    if inherits or are_the_same_runs(ours, row["candidate_contents"]):
         return True
     if share_a_run(
-        {*ours, *history.inherited_contents},
+        ours,
         row["candidate_contents"],
         row["candidate"] == current["candidate"],
     ):
@@ -85,12 +93,14 @@ def _showed_these_runs(row: Row, current: Row, history: History) -> bool:
     )
 
 
-def _bar(plan: Plan, look: int, preregistered: bool, lineage: Sequence[Row]) -> str | None:
+def _bar(
+    plan: Plan, look: int, preregistered: bool, lineage: Sequence[Row], own: Sequence[Row]
+) -> str | None:
     if not preregistered:
         return "this rule was stored after results from these runs were known"
     if look > plan.looks:
         return f"this is look {look}, and the plan allows {plan.looks}"
-    if any(row["stopped"] for row in lineage):
+    if plan.stop_rules and any(row["stopped"] for row in own):
         return "an earlier run of this candidate broke a stop rule"
     if any(row["decision"] == FAIL and row["look"] > look for row in lineage):
         return "later evidence, since withdrawn, made this candidate fail"

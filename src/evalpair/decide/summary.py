@@ -10,7 +10,6 @@ from evalpair.decide.looks import Standing
 from evalpair.decide.verdicts import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS, verdict
 from evalpair.phrases import count, exact, listing, number, percent, span
 from evalpair.plan import Plan
-from evalpair.plan.model import is_pattern
 from evalpair.tables import Row
 from evalpair.verify import Verified
 
@@ -31,6 +30,7 @@ def summarize(
     if decision != NOT_COMPARABLE:
         sentences += [
             *_measurably_worse(studies, decision),
+            *_missing(studies),
             *_savings(costs),
             *_caveats(plan, decision, gates, standing),
         ]
@@ -52,6 +52,8 @@ def _conclusion(plan: Plan, decision: str, gates: Sequence[Gate], standing: Stan
         refused = [gate for gate in blocking if gate.status == NOT_COMPARABLE]
         yield f"No conclusion: {listing([gate.name for gate in refused], GATES_DESCRIBED)} can't be compared."
         yield refused[0].message
+        if failed := [gate for gate in blocking if gate.status == FAIL]:
+            yield f"It already fails {_explained(failed)}."
         if standing.granted_look:
             yield f"The pass granted at look {standing.granted_look}, on earlier runs, is not revoked."
     elif decision == FAIL:
@@ -110,7 +112,10 @@ def _claim(name: str, estimate: Estimate, scope: str) -> str:
         shown = span(estimate.interval.low, estimate.interval.high, estimate.limits)
         return f"Equivalence is supported{scope} within {low} to +{high} on {name}: the difference is in {shown}."
     if rule.gain or rule.relative_gain:
-        return f"The required gain in {name} is supported{scope}: it is at least {amount}."
+        required = f"{exact(100 * rule.relative_gain)}%" if rule.relative_gain else exact(rule.gain or 0)
+        if rule.relative_gain:
+            amount = number(100 * worst / estimate.baseline_mean, limits=[100 * rule.relative_gain]) + "%"
+        return f"The required gain of {required} in {name} is supported{scope}: it is at least {amount}."
     if rule.test == "superiority":
         return f"Superiority is supported{scope} on {name}: the improvement is at least {amount}."
     margin = (
@@ -139,6 +144,17 @@ def _measurably_worse(studies: Sequence[Study], decision: str) -> Iterator[str]:
         )
 
 
+def _missing(studies: Sequence[Study]) -> Iterator[str]:
+    """An undeclared policy needs no mention, since a pass then holds under every treatment."""
+    treated = [
+        f"{study.pairs.n_missing:,} of {len(study.pairs):,} in {study.name} ({study.policy})"
+        for study in studies
+        if study.rule.is_gate and study.policy and study.pairs.n_missing
+    ]
+    if treated:
+        yield f"Units with missing results follow the declared policy: {listing(treated, GATES_DESCRIBED)}."
+
+
 def _savings(costs: Sequence[Row]) -> Iterator[str]:
     # Each resource's last dataset covers all the others.
     overall = {row["measure"].split("_")[0]: row["dataset"] for row in costs}
@@ -154,8 +170,6 @@ def _savings(costs: Sequence[Row]) -> Iterator[str]:
             moved = f"{percent(abs(change))} {'lower' if change < 0 else 'higher'}" if change else "unchanged"
             unknown = row["baseline_unknown"] or row["candidate_unknown"]
             known = f" (on the {count(row['n_units'], 'unit')} where it is known)" if unknown else ""
-            if row["candidate_value"] == 0:
-                known = f" (every {resource} is recorded as 0)"
             parts.setdefault(resource, f"{_MEASURES[row['measure']]} is {moved}{known}")
     if parts:
         yield " and ".join(parts.values()).capitalize() + "."
@@ -168,7 +182,9 @@ def _caveats(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standin
     )
     if unchecked and decision != FAIL:
         yield f"No {' or '.join(unchecked)} was checked."
-    if isinstance(plan.candidates, str) and (is_pattern(plan.candidates) or standing.versions_tried > 1):
+    if standing.earlier_attempts:
+        yield f"This candidate was judged {count(standing.earlier_attempts, 'time')} before, under other plans."
+    if not plan.named_candidates or standing.versions_tried > plan.family_size:
         tried = count(standing.versions_tried, "version")
         yield (
             f"{tried} {'has' if standing.versions_tried == 1 else 'have'} been tried under this plan, "

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from evalpair.analysis.stops import Tally
 from evalpair.decide import Case
 from evalpair.hashing import digest
 from evalpair.pipeline.outcome import Waiting
@@ -11,7 +12,7 @@ from evalpair.plan import Plan
 from evalpair.run import Run
 from evalpair.store.commits import Store
 from evalpair.store.inventory import Entrant, Inventory
-from evalpair.verify import Arm, verify
+from evalpair.verify import Arm, Verified, verify
 from evalpair.verify.selection import datasets_in_play
 
 # Comparisons are judged and written in batches, which bounds both memory and the number of tasks.
@@ -102,5 +103,16 @@ def verify_jobs(store: Store, jobs: Sequence[Job]) -> tuple[list[Case], list[Wai
             reason = "; ".join([*verified.shortfalls, *(message.rstrip(".") for message in absent)])
             waiting.append(Waiting(job.plan.name, job.candidate.model, reason))
         else:
+            _withhold_free_looks(verified)
             cases.append(Case(verified, job.comparison_id, job.inputs_hash))
     return cases, waiting
+
+
+def _withhold_free_looks(verified: Verified) -> None:
+    """A comparison that fails verification spends no look, so it shows no results, and its plan can be fixed.
+
+    A damaged file is nobody's choice, and leaves the other datasets' results. A broken stop rule always shows.
+    """
+    if any(refusal.finding.code != "unreadable" for refusal in verified.refused):
+        verified.pairs, verified.datasets = [], {}
+        verified.stops = [stop for stop in verified.stops if Tally(*stop).count > stop[0].max_count]

@@ -77,6 +77,14 @@ def _row(gate: _Gate, power: float, power_of_each: float, assumed: Assumptions) 
     }
 
 
+def _cannot_be_sized(rule: Metric, left_out: list[str]) -> bool:
+    if rule.interval == "distribution_free":
+        left_out.append(
+            f"{rule.name}: sizes are for the default interval; `compare` on a pilot estimates this one."
+        )
+    return rule.interval == "distribution_free"
+
+
 def _from_pilot(
     pilot: Sequence[Any], options: dict[str, Any], assumed: Assumptions, left_out: list[str]
 ) -> tuple[Plan, list[_Gate]]:
@@ -94,6 +102,8 @@ def _from_pilot(
     gates = []
     for study in (study for study in case.studies if study.rule.is_gate):
         rule, shown, sign = study.rule, study.shown, study.pairs.sign
+        if _cannot_be_sized(rule, left_out):
+            continue
         if shown is None or shown.sums.n_clusters < 2 or (shown.sums.constant and not shown.sums.pass_fail):
             left_out.append(f"{study.name}: the pilot needs at least two clusters, and scores that vary.")
             continue
@@ -129,6 +139,10 @@ def _from_assumptions(
 
 
 def _assumed_gates(plan: Plan, rule: Metric, assumed: Assumptions, left_out: list[str]) -> Iterator[_Gate]:
+    if _cannot_be_sized(rule, left_out):
+        return
+    if assumed.disagreement is not None and rule.largest_margin >= 1:
+        raise PlanError("A margin for pass/fail is a share: two points is 0.02.")
     if rule.own_limit is not None or rule.relative_limit is not None:
         left_out.append(f"{rule.name}: a floor, a ceiling or a relative limit needs a pilot.")
     if rule.test == "monitor" or rule.relative_limit is not None:

@@ -1,6 +1,6 @@
 """Step 4: decide in the light of the history, and store a batch of comparisons in one commit."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +12,8 @@ from evalpair.decide.contents import inherited_contents
 from evalpair.pipeline.plans import stored_plans
 from evalpair.store.commits import Store
 from evalpair.tables import Row, Tables
+
+RECENT_RUNS = 200
 
 
 def write(store: Store, cases: Sequence[Case], plans_in_force: Sequence[str]) -> list[str]:
@@ -37,24 +39,36 @@ def decide_in_turn(
         return set(map(move_of, entries))
 
     for case in cases:
-        candidate = case.verified.candidate
-        judged = {
-            run_id
-            for row in decisions
-            if row["candidate"] == candidate.model
-            for run_id in row["candidate_run_ids"]
-        }
-        superseded = (
-            store.load_run(runs[run_id]) for run_id in sorted(judged - {run.run_id for run in candidate.runs})
-        )
+        model = case.verified.candidate.model
         same_rule = {
             key
             for key, plan in plans.items()
-            if plan.rule_hash == case.plan.rule_hash and plan.select([candidate.model])
+            if plan.rule_hash == case.plan.rule_hash
+            and plan.select([model])
+            and plan.family_size <= case.plan.family_size
         }
+        suspects = (
+            store.load_run(runs[run_id])
+            for run_id in _judged_before_the_rule(case, decisions, same_rule, runs)
+        )
         history = History(
-            decisions, plans_in_force, same_rule, inherited_contents(candidate.runs, superseded), moves_of
+            decisions, plans_in_force, same_rule, inherited_contents(case.verified, suspects), moves_of
         )
         found = concluded[case.identity["comparison_id"]] = conclude(case, history)
         decisions += found["decisions"].to_pylist()
     return list(concluded.values())
+
+
+def _judged_before_the_rule(
+    case: Case, decisions: Sequence[Row], same_rule: set[str], runs: Mapping[str, Row]
+) -> list[str]:
+    """Runs that this candidate's may be edited copies of: all its own, and the latest of other models."""
+    run_ids = dict.fromkeys(
+        run_id
+        for row in decisions
+        if row["candidate_contents"] and same_rule.isdisjoint(row["plans_in_force"])
+        for run_id in row["candidate_run_ids"]
+        if runs[run_id]["dataset"] in case.verified.datasets
+    )
+    own = [run_id for run_id in run_ids if runs[run_id]["model"] == case.verified.candidate.model]
+    return list(dict.fromkeys([*own, *list(run_ids)[-RECENT_RUNS:]]))

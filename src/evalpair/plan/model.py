@@ -173,7 +173,11 @@ class Plan(Document):
         gates = [
             fields for fields, metric in zip(rule["metrics"], self.metrics, strict=True) if metric.is_gate
         ]
-        return digest(rule | {"metrics": sorted(map(digest, gates))}, self.family_size)
+        plain = [
+            {key: value for key, value in gate.items() if (key, value) != ("direction", "higher")}
+            for gate in gates
+        ]
+        return digest(rule | {"metrics": sorted(map(digest, plain))})
 
     def _declared(self, without: Iterable[str] = (), metric_without: Iterable[str] = ()) -> dict[str, Any]:
         # Defaults are left out so that hashes survive the arrival of new options.

@@ -124,20 +124,25 @@ class _Verifier:
         for group in [datasets] if rule.pool or not datasets else [[dataset] for dataset in datasets]:
             if rule.is_gate:
                 self.gate_datasets.update(group)
-                self._check_size(rule, group)
+                planned = rule.sample_size or verified.plan.sample_size
+                self._check_size(
+                    pool_name(group), sum(map(self.sizes.__getitem__, group)), planned if group else None
+                )
             try:
                 paired = self._verified_datasets(rule.name, group)
                 verified.pairs.append(pair_metric(verified.plan, rule, paired, verified.findings))
+                if rule.is_gate and rule.slice:
+                    self._check_size(
+                        f"the slice {slice_name(rule)}", len(verified.pairs[-1]), rule.sample_size
+                    )
             except MismatchError as mismatch:
                 verified.findings.append(mismatch.finding)
                 if rule.is_gate:
                     verified.refused.append(Refused(rule, pool_name(group) or None, mismatch.finding))
 
-    def _check_size(self, rule: Metric, datasets: Sequence[str]) -> None:
-        planned = rule.sample_size or self.verified.plan.sample_size
-        found = sum(self.sizes[dataset] for dataset in datasets)
-        if planned and datasets and found < planned:
-            shortfall = f"{pool_name(datasets)} has {found:,} of the {planned:,} planned units"
+    def _check_size(self, what: str, found: int, planned: int | None) -> None:
+        if planned and found < planned:
+            shortfall = f"{what} has {found:,} of the {planned:,} planned units"
             if shortfall not in self.verified.shortfalls:
                 self.verified.shortfalls.append(shortfall)
 

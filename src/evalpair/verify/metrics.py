@@ -10,7 +10,7 @@ from evalpair.errors import suggestion
 from evalpair.phrases import exact, listing
 from evalpair.plan import Metric, Plan
 from evalpair.plan.metric import NO_CLUSTER
-from evalpair.run import CLUSTER, OK, RESOURCES, TEXT, Indices, Score, find_name
+from evalpair.run import CLUSTER, COST, OK, RESOURCES, TEXT, UNGRADED, Indices, Score, find_name
 from evalpair.verify.datasets import Paired
 from evalpair.verify.findings import Finding, MismatchError
 from evalpair.verify.merged import Merged
@@ -24,14 +24,14 @@ def pool_name(datasets: Sequence[str]) -> str:
 def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[Paired], findings: list[Finding]) -> Pairs:
     """Raises MismatchError if the metric can't be compared; lesser findings are appended."""
     name = pool_name([paired.dataset for paired in datasets])
-    parts = [part for part in (_sliced(rule, paired) for paired in datasets) if len(part)]
+    parts = [part for part in (_sliced(rule, paired, findings) for paired in datasets) if len(part)]
     if not parts:
         raise _plan_error(
             "slice_empty", f"No unit is in the slice {slice_name(rule)}. Check its spelling.", name
         )
     sides, observed = [], []
     for which in (0, 1):
-        rows = [_rows(rule, part, part.paired.sides[which]) for part in parts]
+        rows = [_rows(rule, part, part.paired.sides[which], findings) for part in parts]
         score = Score(
             np.concatenate([s.values for s, _ in rows]), np.concatenate([s.statuses for s, _ in rows])
         )
@@ -72,8 +72,15 @@ def require_score(metric: str, paired: Paired, side: Merged) -> Score:
     raise MismatchError(Finding("metric_absent", "error", message, paired.dataset, blames_plan=nowhere))
 
 
-def _rows(rule: Metric, part: Part, side: Merged) -> tuple[Score, Indices]:
+def _rows(rule: Metric, part: Part, side: Merged, findings: list[Finding]) -> tuple[Score, Indices]:
     score = require_score(rule.name, part.paired, side)
+    if rule.name.casefold() == COST and _lacks_a_price(score, side, part.paired):
+        message = (
+            f"Every cost of {side.model} is 0, which is taken as unknown. If it is free, "
+            "declare the setting cost=free."
+        )
+        findings.append(Finding("cost_unknown", "warning", message, part.paired.dataset))
+        score = Score(score.values, np.full_like(score.statuses, UNGRADED))
     if rule.range:
         outside = ((score.values < rule.range[0]) | (score.values > rule.range[1])) & (score.statuses == OK)
         message = (
@@ -87,13 +94,26 @@ def _rows(rule: Metric, part: Part, side: Merged) -> tuple[Score, Indices]:
     return Score(score.values[rows], score.statuses[rows]), side.repeats[part.keep]
 
 
-def _sliced(rule: Metric, paired: Paired) -> Part:
+def _lacks_a_price(score: Score, side: Merged, paired: Paired) -> bool:
+    """Harnesses write 0 for a model that is too new for their price list."""
+    if np.any(score.values > 0) or side.runs[0].settings.get(COST) == "free":
+        return False
+    return any((other := either.score(COST)) and np.any(other.values > 0) for either in paired.sides)
+
+
+def _sliced(rule: Metric, paired: Paired, findings: list[Finding]) -> Part:
     keep = None
     for attribute, value in rule.slice.items():
         labels, disputed = paired.labels(attribute)
         if labels is None:
             raise _absent_attribute(attribute, paired)
         paired.refuse("slices_differ", disputed, f"The runs disagree about {attribute} for {{units}}.")
+        if labels.null_count:
+            blank, message = (
+                pc.is_null(labels).to_numpy(zero_copy_only=False),
+                f"{attribute} is empty for {{units}}, so they are outside its slice.",
+            )
+            findings.append(paired.finding("slice_unlabelled", blank, message, "warning"))
         inside = pc.fill_null(pc.equal(pc.utf8_lower(labels), value.lower()), False).to_numpy(
             zero_copy_only=False
         )
