@@ -1,7 +1,7 @@
 """A run: one model's per-item results on one dataset, as every reader delivers it."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -111,6 +111,18 @@ def find_name(wanted: str, names: Iterable[str]) -> str | None:
     """The spelling under which a column is held; letter case counts only to break a tie."""
     matches = [name for name in names if name.casefold() == wanted.casefold()]
     return wanted if wanted in matches else next(iter(matches), None)
+
+
+def find_metric(wanted: str, names: Collection[str]) -> str | None:
+    """lm-eval's `acc,none` is `acc`, and `acc` finds `acc,strict` if that is its only filter."""
+    filtered = [name for name in names if name.casefold().startswith(wanted.casefold() + ",")]
+    return find_name(wanted.removesuffix(",none"), names) or (filtered[0] if len(filtered) == 1 else None)
+
+
+def find_attribute(wanted: str, names: Collection[str]) -> str | None:
+    """`subject` finds `metadata.subject`, if no other nested field ends that way."""
+    nested = [name for name in names if name.endswith("." + wanted.casefold())]
+    return find_name(wanted, names) or (nested[0] if len(nested) == 1 else None)
 
 
 def starts_of_units(unit_ids: pa.ChunkedArray) -> Indices:

@@ -106,6 +106,7 @@ reading: Decorator[Any] = together(
     key("--status", "WORD=STATUS", "statuses", multiple=True, callback=assignments),
     key("--dataset", "NAME"),
     key("--format", "FORMAT"),
+    key("--sheet", "NAME"),
     key("--encoding", "NAME"),
     key("--decimal", ".|,"),
     key("--excerpt-length", "N"),

@@ -36,7 +36,9 @@ def advise(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing)
     if decision == FAIL:
         return "Keep the baseline. The inspection queue lists the units where the candidate lost most."
     if decision == NOT_COMPARABLE:
-        return "Fix the errors in `checks`, and run again. This comparison spent no look."
+        return "Fix the errors in `checks`, and run again." + " This spent no look." * (
+            standing.preregistered is not None
+        )
     undecided = [gate for gate in gates if gate.status == INCONCLUSIVE]
     if not undecided:
         if standing.preregistered is None and standing.bar:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalpair.run import Floats, Run, find_name
+from evalpair.run import Floats, Run, find_metric
 from evalpair.verify import Paired, Verified
 from evalpair.verify.merged import Merged
 from evalpair.verify.pairs import Side
@@ -28,7 +28,7 @@ def contents_of(verified: Verified, side: int) -> list[str]:
             }
             for run in part.paired.sides[side].runs:
                 keys.add(WHOLE + run.scores_hash)
-                name = find_name(pairs.rule.name, run.scores)
+                name = find_metric(pairs.rule.name, run.scores)
                 if name and run.score_hash(name) not in others and _is_distinctive(run.scores[name].values):
                     keys.add(METRIC + run.score_hash(name))
     keys |= {

@@ -10,8 +10,7 @@ from typing import Any
 from evalpair.errors import EvalpairError, InputError, suggestion
 from evalpair.phrases import listing
 from evalpair.plan import Layout
-from evalpair.readers import Reading, Source, find_sources, read_frame, read_source
-from evalpair.readers.sources import TABLE_FORMATS
+from evalpair.readers import NAMES_ITS_DATASETS, Reading, Source, find_sources, read_frame, read_source
 from evalpair.stats.sampling import thread_count
 from evalpair.verify import Arm
 
@@ -45,6 +44,8 @@ def read_arms(
     arms = []
     for reading, label in zip(readings, _labels(paths, readings, roles), strict=True):
         runs = reading.labelled(label)
+        if reading.holds_several_models and len(inputs) > 1:
+            runs = [replace(run, model=f"{label}/{run.model}") for run in runs]
         for model in dict.fromkeys(run.model for run in runs):
             distinct = {run.run_id: run for run in runs if run.model == model}
             arms.append(Arm(model, list(distinct.values()), reading.unreadable))
@@ -68,7 +69,10 @@ def _labels(paths: Sequence[Path | None], readings: Sequence[Reading], roles: li
     """The first kind of name that tells the inputs apart."""
     places = [path.resolve() if path else Path(role) for path, role in zip(paths, roles, strict=True)]
     own = [place.name if place.is_dir() else Source(place).dataset for place in places]
-    stated = [reading.runs[0].model or name for reading, name in zip(readings, own, strict=True)]
+    stated = [
+        name if reading.holds_several_models else max(run.model for run in reading.runs) or name
+        for reading, name in zip(readings, own, strict=True)
+    ]
     parents = [place.parent.name for place in places]
     for labels in (stated, own, parents, [place.name for place in places]):
         if all(labels) and len(set(labels)) == len(labels):
@@ -82,10 +86,6 @@ def _ordered(arms: list[Arm], baseline: str | None) -> list[Arm]:
         raise EvalpairError(
             f"Only one model was found ({models[0]}). Give a baseline and at least one candidate."
         )
-    if len(set(models)) < len(models):
-        raise EvalpairError(
-            f"The inputs name a model twice: {listing(models, 20)}. Compare one file's models at a time."
-        )
     if baseline and baseline not in models:
         fix = suggestion(baseline, models) or f" The models are: {listing(models, 20)}."
         raise EvalpairError(f"No model is called '{baseline}'.{fix}")
@@ -93,7 +93,7 @@ def _ordered(arms: list[Arm], baseline: str | None) -> list[Arm]:
 
 
 def _pair_single_tables(arms: list[Arm], paths: Sequence[Path | None], dataset: str | None) -> list[Arm]:
-    if any(len(arm.runs) > 1 or arm.unreadable or arm.runs[0].format not in TABLE_FORMATS for arm in arms):
+    if any(len(arm.runs) > 1 or arm.unreadable or arm.runs[0].format in NAMES_ITS_DATASETS for arm in arms):
         return arms
     names = {arm.runs[0].dataset for arm in arms}
     if not dataset and len(names) > 1:

@@ -8,7 +8,7 @@ import numpy as np
 from evalpair.errors import PlanError, suggestion
 from evalpair.plan import Metric, Plan, build
 from evalpair.plan.metric import suggests_lower
-from evalpair.run import CLUSTER, RESOURCES, Run, find_name
+from evalpair.run import CLUSTER, RESOURCES, Run, find_metric, find_name
 from evalpair.verify import Arm, Finding
 
 UNSTATED = "not stated"
@@ -74,7 +74,7 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
             for name in _unread_grades(run, other, labels):
                 leave_out(run, name, "it holds text. If these are grades, write them as numbers or pass/fail")
             for name in other.scores:
-                if name.casefold() not in RESOURCES and not find_name(name, run.scores):
+                if name.casefold() not in RESOURCES and not find_metric(name, run.scores):
                     leave_out(run, name, f"{baseline.model} has no scores for it")
     if not chosen:
         held = "; ".join(
@@ -107,7 +107,7 @@ def _describes_the_units(name: str, run: Run, others: Sequence[Run]) -> bool:
     values = run.scores[name].values
     if np.any(values % 1 > 0) or (np.isin(values, (0, 1)) | np.isnan(values)).all() > np.isnan(values).all():
         return False
-    twins = [other.scores.get(find_name(name, other.scores) or "") for other in others]
+    twins = [other.scores.get(find_metric(name, other.scores) or "") for other in others]
     return bool(twins) and all(twin and np.array_equal(values, twin.values, equal_nan=True) for twin in twins)
 
 
@@ -119,7 +119,7 @@ def _directions(
         for metric in metrics
         for arm in arms
         for run in arm.runs
-        if (name := find_name(metric, run.directions))
+        if (name := find_metric(metric, run.directions))
     }
     lowish = [
         name

@@ -2,12 +2,25 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from evalpair.plan.documents import Document, Names, Text
 
 Status = Literal["ok", "error", "timeout", "ungraded"]
-Format = Literal["csv", "tsv", "json", "jsonl", "parquet"]
+Format = Literal[
+    "csv",
+    "tsv",
+    "json",
+    "jsonl",
+    "parquet",
+    "xlsx",
+    "lm_eval",
+    "inspect",
+    "promptfoo",
+    "trec_eval",
+    "ir_measures",
+    "pytrec_eval",
+]
 
 
 class Columns(Document):
@@ -44,6 +57,7 @@ class Layout(Document):
     settings: dict[str, str] = Field(
         default={}, description="What the run was made with, such as judge or threshold."
     )
+    sheet: Text | None = Field(default=None, description="The sheet to read, where several hold tables.")
     encoding: Text = Field(
         default="utf-8", description="Encoding of text files that have no byte-order mark."
     )
@@ -53,6 +67,11 @@ class Layout(Document):
     excerpt_length: int = Field(
         default=1000, ge=0, le=100_000, description="Characters kept of each input and output; 0 keeps none."
     )
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _either_spelling(cls, name: Any) -> Any:
+        return name.lower().replace("-", "_") if isinstance(name, str) else name
 
     def overridden_by(self, other: "Layout") -> "Layout":
         merged: dict[str, Any] = self.model_dump(exclude_unset=True)

@@ -1,6 +1,6 @@
 """The last step of every reader: rows in any order become a checked, sorted run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.errors import InputError
-from evalpair.readers.grid import Locate
 from evalpair.run import (
     CLUSTER,
     COST,
@@ -25,6 +24,7 @@ from evalpair.run import (
     Unreadable,
 )
 
+Locate = Callable[[int], str]  # a row's position -> "line 7"
 TextColumn: TypeAlias = pa.Array | Sequence[str | None]
 
 
@@ -37,11 +37,12 @@ class Reading:
 
     @property
     def holds_several_models(self) -> bool:
-        return len({run.model for run in self.runs}) > 1
+        return len({run.model for run in self.runs} - {""}) > 1
 
     def labelled(self, model: str) -> list[Run]:
         """The runs under this label, unless the file holds several models and so names them itself."""
-        return self.runs if self.holds_several_models else [replace(run, model=model) for run in self.runs]
+        keeps_names = self.holds_several_models
+        return [run if keeps_names and run.model else replace(run, model=model) for run in self.runs]
 
 
 def assemble(
@@ -107,4 +108,6 @@ def _settled(name: str, score: Score, order: Indices, source: str, locate: Locat
 
 
 def _text(column: TextColumn) -> pa.Array:
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column.cast(TEXT) if isinstance(column, pa.Array) else pa.array(column, TEXT)

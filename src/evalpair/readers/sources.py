@@ -1,24 +1,19 @@
 """Finding the eval files under a path, and the small YAML files that describe them."""
 
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalpair.errors import InputError
+from evalpair.errors import EvalpairError, InputError
 from evalpair.hashing import digest
 from evalpair.plan import Layout, read_document
+from evalpair.readers.harnesses.lm_eval_files import companions, task_of
+from evalpair.readers.harnesses.lm_eval_results import Task, read_tasks
+from evalpair.readers.recognise import SUFFIXES, recognise, suffix_of
 
 SIDECAR = "evalpair.yaml"
-FORMATS_BY_SUFFIX = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".parquet": "parquet",
-}
-TABLE_FORMATS = {*FORMATS_BY_SUFFIX.values(), "memory"}
 
 
 @dataclass(frozen=True)
@@ -27,16 +22,17 @@ class Source:
     root: Path | None = None  # the folder that it was found under
 
     @property
-    def _unzipped(self) -> Path:
-        return self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
-
-    @property
     def dataset(self) -> str:
-        return self._unzipped.stem
+        stem = Path(re.sub(r"\.gz$", "", self.path.name, flags=re.IGNORECASE)).stem
+        return task_of(self.path) or re.sub(r"\.(ir_measures|pytrec_eval)$", "", stem)
 
     @property
-    def format(self) -> str | None:
-        return FORMATS_BY_SUFFIX.get(self._unzipped.suffix.lower())
+    def groups(self) -> tuple[str, ...]:
+        """The harness groups that this file is part of, so that a broken one blocks their gates."""
+        with suppress(EvalpairError, OSError):
+            for results in companions(self.path) if task_of(self.path) else []:
+                return read_tasks(results).get(self.dataset, Task()).groups
+        return ()
 
     @property
     def sidecars(self) -> list[Path]:
@@ -52,16 +48,20 @@ class Source:
 
     def stamp(self) -> str:
         """Changes when the file does. Tools that restore the modification time can't restore the change time."""
-        states = [(path.name, path.stat()) for path in (self.path, *self.sidecars)]
+        states = [
+            (path.name, path.stat())
+            for path in (self.path, *self.sidecars, *companions(self.path))
+            if path.exists()
+        ]
         return digest([(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states])
 
 
 def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
-    """The files to read, and those passed over because their names suggest no known format."""
+    """The files to read, and those passed over as of no known format."""
     if not path.exists():
         raise InputError(path, "there is no such file or folder.")
     if not path.is_dir():
-        return [Source(path)], []
+        return [Source(one) for one in (path, *([] if task_of(path) else companions(path)))], []
     sources = []
     for folder, subfolders, names in os.walk(path, followlinks=True, onerror=_refuse):
         subfolders[:] = sorted(name for name in subfolders if not _is_hidden(name))
@@ -70,8 +70,20 @@ def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
             for name in sorted(names)
             if not _is_hidden(name) and not name.endswith(SIDECAR)
         ]
-    known = [source for source in sources if layout.format or source.format]
-    return known, [source.path for source in sources if not (layout.format or source.format)]
+    wanted = {source: _may_hold_results(source.path, layout) for source in sources}
+    return [source for source in sources if wanted[source]], [
+        source.path for source in sources if not wanted[source]
+    ]
+
+
+def _may_hold_results(path: Path, layout: Layout) -> bool:
+    if path.exists() and not path.is_file():  # reading a pipe or a device would never end
+        return False
+    if suffix_of(path) in SUFFIXES or (layout.format and suffix_of(path) != ".md"):
+        return True
+    with suppress(EvalpairError, OSError):
+        return recognise(path) is not None
+    return False
 
 
 def _is_hidden(name: str) -> bool:

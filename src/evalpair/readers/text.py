@@ -13,11 +13,13 @@ import webencodings
 from evalpair.errors import InputError
 from evalpair.readers import limits
 
-CHUNK_BYTES = 2**20
+CHUNK_BYTES, HEAD_BYTES = 2**20, 2**18
 
 
-def byte_chunks(path: Path) -> Iterator[bytes]:
-    remaining = allowance = limits.unpacked_allowance(path.stat().st_size)
+def byte_chunks(path: Path, limit: int = limits.FILE_BYTES) -> Iterator[bytes]:
+    if (size := path.stat().st_size) > limit:
+        raise InputError(path, f"it is larger than the limit of {limits.size(limit)}.")
+    remaining = allowance = min(limit, limits.unpacked_allowance(size))
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             while chunk := stream.read(CHUNK_BYTES):
@@ -29,11 +31,11 @@ def byte_chunks(path: Path) -> Iterator[bytes]:
         raise InputError(path, f"the gzip data is cut short or damaged ({error}). Copy it again.") from None
 
 
-def text_chunks(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BYTES) -> Iterator[str]:
     """The file's text, with every kind of line ending as a newline."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     try:
-        chunks, _ = webencodings.iter_decode(byte_chunks(path), encoding, errors="strict")
+        chunks, _ = webencodings.iter_decode(byte_chunks(path, limit), encoding, errors="strict")
         yield from map(newlines.decode, chunks)
     except UnicodeDecodeError as error:
         context = bytes(error.object[max(0, error.start - 20) : error.end + 10])
@@ -44,6 +46,44 @@ def text_chunks(path: Path, encoding: str = "utf-8") -> Iterator[str]:
         ) from None
     except LookupError:
         raise InputError(path, f"'{encoding}' is no known encoding. Try windows-1252 or euc-kr.") from None
+
+
+class LineGauge:
+    """Bounds the longest line of a text as it streams past, and refuses one beyond the limit."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.longest = path, 0
+
+    def measure(self, chunks: Iterable[str]) -> Iterator[str]:
+        unbroken = 0
+        for chunk in chunks:
+            unbroken = 0 if "\n" in chunk else unbroken + CHUNK_BYTES
+            if unbroken > limits.RECORD_BYTES:
+                raise InputError(
+                    self.path, f"a line is longer than the limit of {limits.size(limits.RECORD_BYTES)}."
+                )
+            self.longest = max(
+                self.longest, 2 * unbroken + 4 * CHUNK_BYTES
+            )  # UTF-8 can be longer than the source
+            yield chunk
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    """Split at newlines only: JSON may hold Unicode's other line separators raw."""
+    pending = []
+    for chunk in LineGauge(path).measure(text_chunks(path)):
+        first, *others = chunk.split("\n")
+        pending.append(first)
+        if others:
+            yield "".join(pending)
+            yield from others[:-1]
+            pending = [others[-1]]
+    yield "".join(pending)
+
+
+def head_of(path: Path) -> str:
+    """Enough of the text to recognise it by, whatever the file is."""
+    return webencodings.decode(next(byte_chunks(path), b"")[:HEAD_BYTES], "utf-8")[0].replace("\r", "\n")
 
 
 @contextmanager

@@ -170,12 +170,12 @@ class _Verifier:
                 message = f"Not compared: {arm.model}'s runs on {listing(unused, 10)}."
                 self.verified.findings.append(Finding("dataset_not_compared", "info", message))
             for run in arm.runs:
-                self.verified.findings += [
-                    Finding(
-                        "metric_not_compared", "warning", f"'{name}' is not compared: {why}.", run.dataset
+                for why in dict.fromkeys(run.not_compared.values()):
+                    names = [repr(name) for name, reason in run.not_compared.items() if reason == why]
+                    message = f"Not compared: {listing(names, 20)}; {why}."
+                    self.verified.findings.append(
+                        Finding("metric_not_compared", "warning", message, run.dataset)
                     )
-                    for name, why in run.not_compared.items()
-                ]
 
 
 def _absent(arm: Arm, dataset: str) -> Finding:

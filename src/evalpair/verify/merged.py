@@ -7,7 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalpair.run import TEXT, UNGRADED, Indices, Run, Score, find_name, starts_of_units
+from evalpair.run import (
+    TEXT,
+    UNGRADED,
+    Indices,
+    Run,
+    Score,
+    find_attribute,
+    find_metric,
+    starts_of_units,
+)
 
 
 class Merged:
@@ -44,7 +53,7 @@ class Merged:
 
     def score(self, metric: str) -> Score | None:
         """Rows from a file without the metric are missing results."""
-        found = [run.scores.get(find_name(metric, run.scores) or "") for run in self.runs]
+        found = [run.scores.get(find_metric(metric, run.scores) or "") for run in self.runs]
         if not any(found):
             return None
         parts = [
@@ -93,8 +102,8 @@ def differs(left: pa.Array, right: pa.Array) -> np.ndarray:
 
 
 def _labels(run: Run, name: str) -> pa.Array:
-    if attribute := find_name(name, run.attributes):
+    if attribute := find_attribute(name, run.attributes):
         return run.attributes[attribute]
-    if metric := find_name(name, run.scores):  # numbers can be labels too: a turn, a user
+    if metric := find_metric(name, run.scores):  # numbers can be labels too: a turn, a user
         return pa.array(run.scores[metric].values, from_pandas=True).cast(TEXT)
     return run.items["unit_id"].combine_chunks() if name == "id" else pa.nulls(len(run.items), TEXT)

@@ -10,7 +10,7 @@ from evalpair.errors import suggestion
 from evalpair.phrases import exact, listing
 from evalpair.plan import Metric, Plan
 from evalpair.plan.metric import NO_CLUSTER
-from evalpair.run import CLUSTER, COST, OK, RESOURCES, TEXT, UNGRADED, Indices, Score, find_name
+from evalpair.run import CLUSTER, COST, OK, RESOURCES, TEXT, UNGRADED, Indices, Score, find_metric
 from evalpair.verify.datasets import Paired
 from evalpair.verify.findings import Finding, MismatchError
 from evalpair.verify.merged import Merged
@@ -58,7 +58,7 @@ def slice_name(rule: Metric) -> str | None:
 
 def require_score(metric: str, paired: Paired, side: Merged) -> Score:
     for run in side.runs:
-        if name := find_name(metric, run.not_compared):
+        if name := find_metric(metric, run.not_compared):
             message = f"'{metric}' can't be compared: {run.not_compared[name]}."
             raise _plan_error("metric_not_comparable", message, paired.dataset)
     if score := side.score(metric):
@@ -192,7 +192,7 @@ def _check_scale(
 
 def _direction(rule: Metric, datasets: Sequence[Paired], findings: list[Finding]) -> str:
     runs = [run for paired in datasets for side in paired.sides for run in side.runs]
-    declared = {run.directions[name] for run in runs if (name := find_name(rule.name, run.directions))}
+    declared = {run.directions[name] for run in runs if (name := find_metric(rule.name, run.directions))}
     if rule.direction is None and "lower" in declared:
         message = f"The harness says that lower is better for {rule.name}. State its direction in the plan."
         raise _plan_error("direction_needed", message, datasets[0].dataset)

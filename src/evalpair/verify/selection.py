@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from evalpair.plan import Plan
 from evalpair.plan.model import matches
-from evalpair.run import Run, Unreadable, find_name
+from evalpair.run import Run, Unreadable, find_metric
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Arm:
 
 def holding_metric(metric: str, holdings: Sequence[Holding]) -> list[Holding]:
     """An unreadable file counts: leaving it out would remove a gate."""
-    return [held for held in holdings if held.metrics is None or find_name(metric, held.metrics)]
+    return [held for held in holdings if held.metrics is None or find_metric(metric, held.metrics)]
 
 
 def select_datasets(

@@ -67,7 +67,9 @@ def check_settings(plan: Plan, dataset: str, baseline: Merged, candidate: Merged
         yield Finding(
             "setting_unchecked", "warning", f"Only one run declares: {_describe(one_sided)}.", dataset
         )
-    if allowed := {key: pair for key, pair in changed.items() if key not in strict}:
+    if allowed := {
+        key: pair for key, pair in changed.items() if key not in strict and not key.startswith("model")
+    }:
         yield Finding(
             "settings_changed", "info", f"Settings that differ and may: {_describe(allowed)}.", dataset
         )
@@ -95,7 +97,7 @@ def _same(key: str, left: str | None, right: str | None) -> bool:
 
 def _describe(differences: Mapping[str, tuple[str | None, str | None]]) -> str:
     def shown(value: str | None) -> str:
-        return "undeclared" if value is None else value[:80]
+        return "undeclared" if value is None else value[:40]
 
     return "; ".join(
         f"{key} is {shown(left)} against {shown(right)}" for key, (left, right) in differences.items()

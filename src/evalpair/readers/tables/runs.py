@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 
 from evalpair.errors import InputError
 from evalpair.plan import Layout
-from evalpair.readers import numbers
-from evalpair.readers.assemble import assemble
-from evalpair.readers.grid import INPUT_HASH, Grid, Locate, header_name
-from evalpair.readers.pivot import pivot
-from evalpair.readers.roles import Roles, assign_roles
-from evalpair.readers.statuses import parse_statuses
-from evalpair.readers.totals import refuse_totals
+from evalpair.readers.assemble import Locate, assemble
+from evalpair.readers.credentials import is_secret
+from evalpair.readers.tables import numbers
+from evalpair.readers.tables.grid import INPUT_HASH, Grid, header_name
+from evalpair.readers.tables.pivot import pivot
+from evalpair.readers.tables.roles import Roles, assign_roles
+from evalpair.readers.tables.statuses import parse_statuses
+from evalpair.readers.tables.totals import refuse_totals
 from evalpair.run import CLUSTER, COST, LATENCY, RESOURCES, TEXT, Floats, Run, Score
 
 _LABEL_ROLES = ("repeat", "fingerprint", "status", "metric", "model", "dataset")
@@ -150,10 +151,10 @@ def _read_columns(
             roles.is_long or name in unwanted or name in numeric.values() or name.startswith("unnamed: ")
         )
         if name not in numeric and (is_label or (name not in wanted and numbers.holds_codes(column))):
-            attributes[name] = _labels(column)
+            attributes |= {} if is_secret(name) else {name: _labels(column)}
             continue
         parsed = numbers.parse_scores(column, layout.decimal, commas)
-        if parsed.is_worded or parsed.n_unreadable:
+        if parsed.is_worded or (parsed.n_unreadable and not is_secret(name)):
             attributes[name] = _labels(column)
         if not parsed.n_unreadable:
             values[numeric.get(name, name)] = parsed.values

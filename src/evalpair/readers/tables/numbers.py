@@ -30,9 +30,13 @@ class Parsed:
     is_worded: bool = False
 
 
+def score_of(text: str) -> float | None:
+    bare = WORDS.get(text.strip().lower(), text.strip().lower())
+    return float(bare) if re.match(_NUMBER, bare) else None
+
+
 def looks_like_a_score(text: str) -> bool:
-    bare = text.strip().lower().replace(",", ".").removesuffix("%")
-    return bare in WORDS or bool(re.match(_NUMBER, bare))
+    return score_of(text.strip().replace(",", ".").removesuffix("%")) is not None
 
 
 def marks_decimals_with_commas(column: pa.Array) -> bool:

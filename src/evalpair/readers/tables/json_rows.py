@@ -1,7 +1,7 @@
 """JSON Lines and JSON arrays of objects. Nested fields become columns with dotted names."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -12,36 +12,58 @@ import duckdb
 from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.grid import Grid, Locate, name_columns
-from evalpair.readers.text import spooled, text_chunks
+from evalpair.readers.assemble import Locate
+from evalpair.readers.tables.grid import Grid, name_columns
+from evalpair.readers.text import LineGauge, head_of, spooled, text_chunks
+
+Fields = Mapping[str, tuple[str, ...]]
 
 
 @contextmanager
 def open_json(
-    connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, lines: bool
+    connection: duckdb.DuckDBPyConnection,
+    path: Path,
+    encoding: str,
+    lines: bool,
+    fields: Fields | None = None,
 ) -> Iterator[Grid]:
-    with spooled(text_chunks(path, encoding)) as text:
-        opening = _opening(text)
-        if not opening:
-            raise InputError(path, "it is empty. Write one JSON object for each unit.")
-        lines = lines and opening != "["
-        size, limit = text.stat().st_size, limits.RECORD_BYTES if lines else limits.DOCUMENT_BYTES
-        layout = "newline_delimited" if lines else "array" if opening == "[" else "unstructured"
+    """`fields` picks columns by their keys. By default every field is a column."""
+    opening = head_of(path).lstrip()[:1]
+    if not opening:
+        raise InputError(path, "it is empty. Write one JSON object for each unit.")
+    lines = lines and opening != "["
+    layout = "newline_delimited" if lines else "array" if opening == "[" else "unstructured"
+    chunks = text_chunks(
+        path, encoding, limits.DOCUMENT_BYTES if layout == "unstructured" else limits.FILE_BYTES
+    )
+    gauge = LineGauge(path)
+    with spooled(gauge.measure(chunks) if lines else chunks) as text:
+        # DuckDB allocates its buffers by this size, whatever the file holds.
+        largest = gauge.longest if lines else text.stat().st_size + 1
         records = connection.sql(
             f"FROM read_json_objects({glob_literal(text)}, format = '{layout}', hive_partitioning = false,"
-            f" maximum_object_size = {min(size + 2**10, limits.RECORD_BYTES if opening == '[' else limit)})"
+            f" maximum_object_size = {min(largest, limits.RECORD_BYTES) if layout == 'array' else largest})"
         )
+        if layout == "array" and not _is_closed(text):  # DuckDB takes an array that was cut between records
+            raise _malformed(path, text, lines, "the array is never closed")
 
         def locate(row: int) -> str:
             return f"line {next(islice(_lines(text), row, None))[0]}" if lines else f"record {row + 1}"
 
         try:
-            yield _flattened(path, records, locate, may_wrap=layout == "unstructured")
+            if fields is None:
+                records, fields = _discover(path, records, locate, may_wrap=layout == "unstructured")
+            columns = {name: f"fields[{position}]" for position, name in enumerate(fields, 1)}
+            pointers = ", ".join(map(_pointer, fields.values()))
+            extracted = records.project(f"json_extract_string(json, [{pointers}]) AS fields")
+            yield Grid(str(path), extracted, columns, locate, decimal=".")
         except duckdb.InvalidInputException as error:
             raise _malformed(path, text, lines, str(error)) from None
 
 
-def _flattened(path: Path, records: duckdb.DuckDBPyRelation, locate: Locate, may_wrap: bool) -> Grid:
+def _discover(
+    path: Path, records: duckdb.DuckDBPyRelation, locate: Locate, may_wrap: bool
+) -> tuple[duckdb.DuckDBPyRelation, Fields]:
     structure = _structure(path, records)
     if may_wrap and isinstance(structure, dict) and records.aggregate("count(*)").fetchall() == [(1,)]:
         # One object that wraps the rows, such as {"model": ..., "results": [...]}.
@@ -58,6 +80,10 @@ def _flattened(path: Path, records: duckdb.DuckDBPyRelation, locate: Locate, may
         if lists:
             records = records.project(f"unnest(json_extract(json, {_pointer(lists[0])})::JSON[]) AS json")
             structure = _structure(path, records)
+        elif all(isinstance(kind, dict) for kind in structure.values()):  # or one keyed by id
+            entries = records.project("unnest(map_entries(json::MAP(VARCHAR, JSON))) AS entry")
+            records = entries.project("json_merge_patch(entry.value, json_object('id', entry.key)) AS json")
+            structure = _structure(path, records)
     if not isinstance(structure, dict):
         kinds = [
             kind for (kind,) in records.project("json_type(json) = 'OBJECT' AND json <> '{}'").fetchall()
@@ -65,10 +91,7 @@ def _flattened(path: Path, records: duckdb.DuckDBPyRelation, locate: Locate, may
         place = locate(kinds.index(False)) if False in kinds else ""
         raise InputError(path, "expected a JSON object for each unit, with its id and scores.", place)
     leaves = [keys for keys, _ in _leaves(path, structure)]
-    headers = [".".join(keys) for keys in leaves]
-    columns = name_columns(path, headers, [f"fields[{position + 1}]" for position in range(len(leaves))])
-    fields = records.project(f"json_extract_string(json, [{', '.join(map(_pointer, leaves))}]) AS fields")
-    return Grid(str(path), fields, columns, locate, decimal=".")
+    return records, name_columns(path, [".".join(keys) for keys in leaves], leaves)
 
 
 def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:
@@ -82,7 +105,7 @@ def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:
                 return None
             merged = _merge(merged, record)
     except RecursionError:
-        raise _too_deep(path) from None
+        raise limits.too_deep(path) from None
     return merged or None
 
 
@@ -91,15 +114,14 @@ def _merge(known: Any, found: Any) -> Any:
         return known | {key: _merge(known.get(key), value) for key, value in found.items()}
     if known in (None, "NULL") or found == "NULL":
         return found if known in (None, "NULL") else known
-    # A field that is an object in only some records stays one column, so that no value goes unseen.
-    return "JSON" if isinstance(known, dict) or isinstance(found, dict) else known
+    return found if isinstance(found, dict) else known  # the records without that object lack its scores
 
 
 def _leaves(
     path: Path, structure: dict[str, Any], above: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], Any]]:
     if len(above) >= limits.NESTING:
-        raise _too_deep(path)
+        raise limits.too_deep(path)
     for key, kind in structure.items():
         if isinstance(kind, dict):
             yield from _leaves(path, kind, (*above, key))
@@ -111,13 +133,10 @@ def _pointer(keys: tuple[str, ...]) -> str:
     return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
 
 
-def _too_deep(path: Path) -> InputError:
-    return InputError(path, f"its JSON is nested deeper than the limit of {limits.NESTING} levels.")
-
-
-def _opening(text: Path) -> str:
-    with text.open(encoding="utf-8") as stream:
-        return stream.read(2**16).lstrip()[:1]
+def _is_closed(text: Path) -> bool:
+    with text.open("rb") as stream:
+        stream.seek(max(0, text.stat().st_size - 2**16))
+        return stream.read().rstrip().endswith(b"]")
 
 
 def _lines(text: Path) -> Iterator[tuple[int, bytes]]:
@@ -139,5 +158,5 @@ def _malformed(path: Path, text: Path, lines: bool, message: str) -> InputError:
             problem = f"not valid JSON ({error.msg}). Repair the record, or copy the file again if it was cut short."
             return InputError(path, problem, f"line {number + error.lineno - 1}")
         except RecursionError:
-            return _too_deep(path)
+            return limits.too_deep(path)
     return InputError(path, f"not valid JSON: {message.splitlines()[0].replace(str(text), path.name)}")

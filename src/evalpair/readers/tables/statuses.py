@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from evalpair.errors import InputError
 from evalpair.phrases import listing
-from evalpair.readers.grid import Locate
+from evalpair.readers.assemble import Locate
 from evalpair.run import UNGRADED, Codes
 from evalpair.views import STATUSES
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.errors import InputError
-from evalpair.readers.grid import Locate
+from evalpair.readers.assemble import Locate
 from evalpair.run import TEXT, Floats
 
 _SURELY = ["total", "totals", "grand total", "average", "overall"]

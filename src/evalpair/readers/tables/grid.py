@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -11,15 +12,16 @@ import pyarrow.compute as pc
 from evalpair.errors import InputError
 from evalpair.hashing import CONTENT_HASH_LENGTH
 from evalpair.readers import limits
-from evalpair.readers.numbers import looks_like_a_score
+from evalpair.readers.assemble import Locate
+from evalpair.readers.excerpts import LABEL_HASH_LENGTH, label_bounds, length_for
+from evalpair.readers.tables.numbers import looks_like_a_score
 from evalpair.run import TEXT
 
-LABEL_LENGTH = 200
-# With excerpts off, anything longer than a category's name may be the eval's text.
-PRIVATE_LABEL_LENGTH = 40
 INPUT_HASH = " input_hash"  # no header has this name, since headers are stripped
+TITLE_LINES = 50
+BATCH_ROWS = 16_384
 
-Locate = Callable[[int], str]
+Column = TypeVar("Column")
 
 
 def header_name(text: str) -> str:
@@ -36,7 +38,9 @@ class Grid:
     decimal: str | None = None  # known where the format fixes it
     check: Callable[[], None] = lambda: None  # raises if the scan left anything out
 
-    def fetch(self, labels: Collection[str], texts: dict[str, str], excerpt_length: int) -> pa.Table:
+    def fetch(
+        self, labels: Collection[str], texts: dict[str, str], excerpt_length: int, hash_input: bool = True
+    ) -> pa.Table:
         """The non-empty rows. Long text is hashed and cut on the way, so memory follows the scores."""
         selected = {}
         for name, sql in self.columns.items():
@@ -46,23 +50,51 @@ class Grid:
             elif name in texts.values():
                 selected[name] = f"left({sql}::VARCHAR, {excerpt_length})"
             else:
-                selected[name] = sql if name in self.doubles else _shortened(sql, excerpt_length)
-        if "input" in texts:
+                selected[name] = sql if name in self.doubles else _short_label(sql, excerpt_length)
+        if "input" in texts and hash_input:
             content = f"nfc_normalize(nullif(trim({self.columns[texts['input']]}::VARCHAR), ''))"
             selected[INPUT_HASH] = f"left(sha256({content}), {CONTENT_HASH_LENGTH})"
         projection = ", ".join(f"{sql} AS c{position}" for position, sql in enumerate(selected.values()))
-        fetched = self.relation.project(projection).to_arrow_table()
+        excerpts = [name for name in texts.values() if name not in labels]
+        columns = _gather(self.relation.project(projection), list(selected), excerpts, excerpt_length)
         self.check()
-        table = pa.table([_tidy(column) for column in fetched.columns], names=list(selected))
+        table = pa.table({name: _tidy(columns.pop(name)) for name in selected})
         if any(column.null_count == 0 for column in table.columns):
             return table
         return table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))
 
 
-def name_columns(source: object, headers: list[str], expressions: list[str]) -> dict[str, str]:
+def _gather(
+    relation: duckdb.DuckDBPyRelation, names: list[str], excerpts: list[str], length: int
+) -> dict[str, pa.ChunkedArray]:
+    if not excerpts:
+        return dict(zip(names, relation.to_arrow_table().columns, strict=True))
+    reader = relation.to_arrow_reader(BATCH_ROWS)
+    parts: dict[str, list[pa.Array]] = {name: [] for name in names}
+    n_rows, kept = 0, length
+    try:
+        for batch in reader:
+            n_rows += len(batch)
+            before, kept = kept, length_for(n_rows, length)
+            for name, column in zip(names, batch.columns, strict=True):
+                parts[name].append(column)
+                if name in excerpts and kept < length:
+                    start = 0 if kept < before else -1
+                    parts[name][start:] = [
+                        pc.utf8_slice_codeunits(part, 0, kept) for part in parts[name][start:]
+                    ]
+    except OSError as error:  # how Arrow passes on what DuckDB raised
+        raise duckdb.InvalidInputException(str(error)) from None
+    return {
+        name: pa.chunked_array(parts[name], kind)
+        for name, kind in zip(names, reader.schema.types, strict=True)
+    }
+
+
+def name_columns(source: object, headers: list[str], expressions: Sequence[Column]) -> dict[str, Column]:
     if len(headers) > limits.COLUMNS:
         raise InputError(source, f"it has {len(headers):,} columns, and the limit is {limits.COLUMNS:,}.")
-    columns: dict[str, str] = {}
+    columns: dict[str, Column] = {}
     for position, (header, sql) in enumerate(zip(headers, expressions, strict=True)):
         name = header_name(header) or f"unnamed: {position}"
         if name in columns:
@@ -79,10 +111,10 @@ def refuse_rows_above(source: object, records: Iterable[Sequence[str]], width: i
             raise InputError(source, problem, f"{word} {number}")
 
 
-def _shortened(sql: str, excerpt_length: int) -> str:
-    """The hash keeps long labels distinct, so they still work as clusters."""
-    longest, kept = (LABEL_LENGTH, LABEL_LENGTH // 2) if excerpt_length else (PRIVATE_LABEL_LENGTH, 0)
-    short = f"left({sql}, {kept}) || '…#' || left(sha256({sql}), 12)"
+def _short_label(sql: str, excerpt_length: int) -> str:
+    """`excerpts.short_label`, where DuckDB can apply it before the text reaches memory."""
+    longest, kept = label_bounds(excerpt_length)
+    short = f"left({sql}, {kept}) || '…#' || left(md5({sql}), {LABEL_HASH_LENGTH})"
     return f"nfc_normalize(CASE WHEN length({sql}) > {longest} THEN {short} ELSE {sql} END)"
 
 

@@ -11,7 +11,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from evalpair.database import glob_literal, identifier, literal
 from evalpair.errors import InputError
-from evalpair.readers.grid import Grid, name_columns
+from evalpair.readers.tables.grid import Grid, name_columns
 
 
 @contextmanager

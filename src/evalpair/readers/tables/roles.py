@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evalpair.errors import InputError, suggestion
 from evalpair.phrases import listing
 from evalpair.plan import Columns, Layout
-from evalpair.readers.grid import header_name
+from evalpair.readers.tables.grid import header_name
 
 _DEFAULT_IDS = ("id", "unit_id")
 

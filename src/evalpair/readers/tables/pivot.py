@@ -6,8 +6,7 @@ import pyarrow.compute as pc
 
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.assemble import sort_rows
-from evalpair.readers.grid import Locate
+from evalpair.readers.assemble import Locate, sort_rows
 from evalpair.run import CLUSTER, RESOURCES, TEXT, UNGRADED, Indices, Score
 
 Columns = dict[str, pa.Array]

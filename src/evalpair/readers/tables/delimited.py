@@ -13,11 +13,10 @@ import duckdb
 from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.grid import Grid, header_name, name_columns, refuse_rows_above
+from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
 from evalpair.readers.text import spooled, text_chunks
 
 DELIMITERS = ",\t;|"
-TITLE_LINES = 50
 
 
 @dataclass(frozen=True)

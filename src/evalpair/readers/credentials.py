@@ -1,0 +1,45 @@
+"""Keeping credentials out of the store. Settings are copied by allow-list, never whole."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_SAFE_SETTINGS = """
+    pretrained model peft delta engine revision dtype quantization load_in_4bit load_in_8bit
+    temperature top_p top_k do_sample max_gen_toks max_tokens max_new_tokens reasoning_effort reasoning_tokens
+"""
+_SECRET_KEY = re.compile(
+    r"(api|access|private|secret|subscription)[_-]?key|secret|passw(or)?d|credential|authori[sz]ation|bearer|cookie"
+    r"|(^|[_.-]|auth|api|access|session)token$|^(auth|headers)$",
+    re.IGNORECASE,
+)
+
+
+def safe_settings(prefix: str, arguments: Any) -> dict[str, str]:
+    """From a dictionary, or from `key=value,...` as lm-eval takes it."""
+    if isinstance(arguments, str):
+        arguments = dict(part.strip().partition("=")[::2] for part in arguments.split(","))
+    return {
+        f"{prefix}.{key}": safe_name(str(value))
+        for key, value in (arguments or {}).items()
+        if key in _SAFE_SETTINGS.split() and isinstance(value, str | int | float)
+    }
+
+
+def safe_name(name: str) -> str:
+    """A model can be named by a URL, with a password before the host or a key after the path."""
+    return (
+        re.sub(r"(://)(?:[^/\s]*@)?([^/?#\s]*)\S*", r"\1\2", name)
+        if "://" in name and not name.startswith("file:")
+        else name
+    )
+
+
+def is_secret(key: str) -> bool:
+    return bool(_SECRET_KEY.search(key))
+
+
+def without_secrets(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: without_secrets(inner) for key, inner in value.items() if not is_secret(key)}
+    return [without_secrets(inner) for inner in value] if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Eval output as each harness writes it."""

@@ -1,0 +1,76 @@
+"""A harness's JSON, parsed as a stream. Unlike most parsers, RapidJSON takes the bare NaN that Python writes."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import rapidjson
+
+from evalpair.errors import InputError
+from evalpair.readers import limits
+from evalpair.readers.text import text_chunks, text_lines
+
+Json = dict[str, Any]
+# Sees each object as it closes, and may replace it with something smaller.
+Shrink = Callable[[Json], Any]
+
+
+def load_document(path: Path, shrink: Shrink | None = None) -> Any:
+    chunks = filter(None, text_chunks(path, limit=limits.DOCUMENT_BYTES))
+    decoder = type("Decoder", (rapidjson.Decoder,), {"end_object": staticmethod(shrink)} if shrink else {})()
+    with _parsing(path, ""):
+        return decoder(SimpleNamespace(read=lambda size: next(chunks, "")))
+
+
+def load_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(text_lines(path), 1):
+        if line.strip():
+            yield number, parse(line, path, f"line {number}")
+
+
+def parse(text: str | bytes, source: Path, place: str) -> Any:
+    with _parsing(source, place):
+        return rapidjson.loads(text)
+
+
+@contextmanager
+def expecting(harness: str, source: Path, place: str = "") -> Iterator[None]:
+    """Valid JSON of the wrong shape fails somewhere in a reader; this names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError) as error:
+        detail = f"no field {error}" if isinstance(error, KeyError) else type(error).__name__
+        problem = (
+            f"it isn't laid out as {harness} writes it ({detail}). Restore it, or name another --format."
+        )
+        raise InputError(source, problem, place) from None
+    except RecursionError:
+        raise limits.too_deep(source) from None
+
+
+@contextmanager
+def _parsing(source: Path, place: str) -> Iterator[None]:
+    try:
+        yield
+    except (rapidjson.JSONDecodeError, UnicodeDecodeError) as error:
+        offset = re.search(r"offset (\d+): (.*)", str(error))
+        place = place or (_line_at(source, int(offset[1])) if offset else "")
+        detail = offset[2].rstrip(".") if offset else "it isn't UTF-8"
+        raise InputError(
+            source, f"not valid JSON ({detail}). Copy the file again if it was cut short.", place
+        ) from None
+    except RecursionError:
+        raise limits.too_deep(source) from None
+
+
+def _line_at(path: Path, offset: int) -> str:
+    line = 1
+    for chunk in map(str.encode, text_chunks(path)):
+        line += chunk[: max(0, offset)].count(b"\n")
+        offset -= len(chunk)
+    return f"line {line}"

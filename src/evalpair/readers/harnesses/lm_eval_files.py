@@ -1,0 +1,29 @@
+"""How lm-evaluation-harness names its files. One folder often holds many runs, told apart by timestamp."""
+
+import re
+from pathlib import Path
+
+_NAME = re.compile(
+    r"(?P<samples>samples_)?(?P<stem>.+)_(?P<time>\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(\.\d+)?)\.jsonl?(\.gz)?"
+)
+
+
+def task_of(path: Path) -> str | None:
+    """None unless this is a samples file."""
+    found = _NAME.fullmatch(path.name)
+    return found["stem"] if found and found["samples"] else None
+
+
+def has_timestamp(path: Path) -> bool:
+    return bool(_NAME.fullmatch(path.name))
+
+
+def companions(path: Path) -> list[Path]:
+    """A samples file's results file, or a results file's samples files."""
+    own = _NAME.fullmatch(path.name)
+    if not own:
+        return []
+    same_run = [
+        other for other in sorted(path.parent.glob(f"[!.]*_{own['time']}.json*")) if has_timestamp(other)
+    ]
+    return [other for other in same_run if bool(task_of(other)) != bool(own["samples"])]

@@ -1,0 +1,70 @@
+"""What lm-evaluation-harness's results file says about each task."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalpair.readers.credentials import safe_name, safe_settings
+from evalpair.readers.harnesses.documents import Json, expecting, load_document
+
+
+@dataclass(frozen=True)
+class Task:
+    model: str = ""
+    n_documents: int | None = None
+    reported: dict[tuple[str, str], object] = field(default_factory=dict)  # by metric and filter
+    filters: list[str] = field(default_factory=list)
+    aggregations: dict[str, str] = field(default_factory=dict)
+    higher_is_better: dict[str, bool | None] = field(default_factory=dict)
+    generates_text: bool = False
+    groups: tuple[str, ...] = ()
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+def read_tasks(path: Path) -> dict[str, Task]:
+    with expecting("lm-evaluation-harness", path):
+        results = load_document(path)
+        return {name: _task(results, name) for name in results["configs"] if name in results["results"]}
+
+
+def _task(results: Json, name: str) -> Task:
+    config, general = results["configs"][name], results.get("config") or {}
+    keys = [key.partition(",") for key in results["results"][name] if "," in key]
+    reported = {
+        (metric, kind): results["results"][name][f"{metric},{kind}"]
+        for metric, _, kind in keys
+        if not metric.endswith("_stderr")
+    }
+    settings = {
+        "model": safe_name(results.get("model_name") or "") or None,
+        "task_version": results.get("versions", {}).get(name),
+        "num_fewshot": results.get("n-shot", {}).get(name),
+        "chat_template_sha": results.get("chat_template_sha"),
+        "system_instruction_sha": results.get("system_instruction_sha"),
+    }
+    return Task(
+        model=safe_name(results.get("model_name") or ""),
+        n_documents=results.get("n-samples", {}).get(name, {}).get("effective"),
+        reported=reported,
+        filters=[one["name"] for one in config.get("filter_list") or []]
+        or list(dict.fromkeys(kind for _, kind in reported)),
+        aggregations={
+            str(one["metric"]): str(one["aggregation"])
+            for one in config.get("metric_list") or []
+            if "aggregation" in one
+        },
+        higher_is_better=dict(results.get("higher_is_better", {}).get(name) or {}),
+        generates_text=config.get("output_type") == "generate_until",
+        groups=tuple(sorted(_groups_of(name, results.get("group_subtasks") or {}))),
+        settings={key: str(value) for key, value in settings.items() if value is not None}
+        | safe_settings("model_args", general.get("model_args"))
+        | safe_settings("generate", config.get("generation_kwargs"))
+        | safe_settings("generate", general.get("gen_kwargs")),
+    )
+
+
+def _groups_of(name: str, subtasks: dict[str, list[str]]) -> Iterator[str]:
+    for group, members in subtasks.items():
+        if name in members and group != name:
+            yield group
+            yield from _groups_of(group, subtasks)

@@ -1,0 +1,66 @@
+"""Records that a harness writes one at a time, gathered into a run's columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evalpair.errors import InputError
+from evalpair.readers import limits
+from evalpair.readers.assemble import assemble
+from evalpair.readers.credentials import is_secret
+from evalpair.readers.excerpts import short_label
+from evalpair.run import ITEMS, OK, RESOURCES, Run, Score
+
+
+@dataclass(slots=True)
+class Record:
+    place: str
+    item: dict[str, str | None]  # columns of ITEMS
+    scores: dict[str, float | None]
+    attributes: dict[str, str] = field(default_factory=dict)
+    status: int = OK
+
+
+def run_of(records: Sequence[Record], **about: Any) -> Run:
+    statuses = np.array([record.status for record in records], np.int8)
+    metrics, attributes = (
+        sorted({name for record in records for name in getattr(record, kind)})
+        for kind in ("scores", "attributes")
+    )
+    if len(metrics) + len(attributes) > limits.COLUMNS:
+        raise InputError(
+            about["source"], f"it has more scores and fields than the limit of {limits.COLUMNS:,}."
+        )
+    scores = {
+        name: Score(np.array([record.scores.get(name) for record in records], np.float64), statuses)
+        for name in metrics
+    }
+    for name, score in scores.items():
+        if (huge := np.abs(score.values) > limits.LARGEST_SCORE).any():
+            raise InputError(
+                about["source"], f"{name} is infinite, or above 1e100.", records[int(huge.argmax())].place
+            )
+    return assemble(
+        {name: [record.item.get(name) for record in records] for name in ITEMS.names},
+        {name: score for name, score in scores.items() if name not in RESOURCES or np.any(score.values > 0)},
+        {name: [record.attributes.get(name) for record in records] for name in attributes},
+        lambda row: records[row].place,
+        **about,
+    )
+
+
+def labels_of(prefix: str, fields: Mapping[str, Any] | None, excerpt_length: int) -> dict[str, str]:
+    """Metadata as attributes with dotted names. Lists, private fields and credentials are left out."""
+    return {name: short_label(text, excerpt_length) for name, text in _flattened(prefix, fields or {})}
+
+
+def _flattened(prefix: str, fields: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in fields.items():
+        if key.startswith("_") or is_secret(key):
+            continue
+        if isinstance(value, Mapping):
+            yield from _flattened(f"{prefix}.{key}", value)
+        elif isinstance(value, str | int | float):
+            yield f"{prefix}.{key}".lower(), str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,1 @@
+"""Tables in any format: a grid of text first, then roles, scores and runs."""

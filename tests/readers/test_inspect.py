@@ -1,0 +1,95 @@
+import math
+
+import numpy as np
+import pytest
+from harness_files import inspect_log, inspect_sample
+from support import only_run, refusal
+
+import evalpair
+from evalpair.readers.archives import zipfile
+from evalpair.views import STATUSES
+
+SAMPLES = [inspect_sample(number, "C", epoch) for number in range(6) for epoch in (1, 2)]
+
+
+def test_deflate_zstd_and_json_give_one_run(tmp_path):
+    paths = [
+        inspect_log(tmp_path / "a.eval", SAMPLES),
+        inspect_log(tmp_path / "b.eval", SAMPLES[::-1], compression=zipfile.ZIP_DEFLATED),
+        inspect_log(tmp_path / "c.json", SAMPLES),
+    ]
+    assert len({only_run(path).run_id for path in paths}) == 1
+    run = only_run(paths[0])
+    assert (run.dataset, run.items["repeat"][:2].to_pylist()) == ("sums", ["1", "2"])
+    assert [run.scores[name].values[0] for name in ("latency", "tokens", "cost")] == [1.5, 10, 0.5]
+
+
+@pytest.mark.parametrize("name", ["log.eval", "log.json"])
+def test_values_and_statuses(tmp_path, name):
+    values = ["C", "P", "I", "N", "10", "yes", True, 0.25, math.nan, None]
+    samples = [inspect_sample(number, value) for number, value in enumerate(values)]
+    samples += [
+        inspect_sample(90, "C", error={"message": "at /home/someone"}),
+        inspect_sample(91, "I", limit={"type": "time"}),
+        inspect_sample(92, None, limit={"type": "time"}, scores={}),
+    ]
+    score = only_run(inspect_log(tmp_path / name, samples)).scores["match"]
+    np.testing.assert_array_equal(score.values[:8], [1, 0.5, 0, 0, 10, 1, 1, 0.25])
+    assert [STATUSES[code] for code in score.statuses[8:]] == [
+        "ungraded",
+        "ungraded",
+        "error",
+        "ok",
+        "timeout",
+    ]
+
+
+def test_a_dictionary_gives_a_metric_for_each_key(tmp_path):
+    scores = {
+        "a": {"value": {"style": 0.5, "facts": "C"}},
+        "b": {"value": {"style": 1}},
+        "c": {"value": math.nan},
+    }
+    run = only_run(inspect_log(tmp_path / "log.eval", [inspect_sample(1, None, scores=scores)]))
+    assert {"a.style", "b.style", "facts", "c"} == set(run.scores) - {"latency", "tokens", "cost"}
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_rerun_sample_replaces_the_first(tmp_path):
+    path = inspect_log(tmp_path / "log.eval", [inspect_sample(1, "I"), inspect_sample(1, "C")], planned=1)
+    assert only_run(path).scores["match"].values.tolist() == [1]
+
+
+def test_content_is_checked_and_message_ids_are_not(tmp_path):
+    scorers = [{"name": "match", "metrics": [{"name": "stderr", "options": {"cluster": "topic"}}]}]
+    theirs = [inspect_sample(number, "I", epoch) for number in range(6) for epoch in (1, 2)]
+    paths = [
+        inspect_log(tmp_path / f"{n}.eval", samples, scorers=scorers)
+        for n, samples in enumerate((SAMPLES, theirs))
+    ]
+    assert evalpair.compare(*paths).results[["n_units", "n_clusters"]].values.tolist() == [[6, 3]]
+    inspect_log(paths[1], [sample | {"target": "other"} for sample in theirs])
+    assert evalpair.compare(*paths).checks.code[0] == "content_differs"
+
+
+def test_models_that_graded_themselves_had_different_judges(tmp_path):
+    paths = [
+        inspect_log(tmp_path / f"{name}.eval", SAMPLES, model=name, scorers=[{"name": "model_graded_qa"}])
+        for name in "ab"
+    ]
+    assert "judge is a against b" in evalpair.compare(*paths).decisions.summary[0]
+
+
+@pytest.mark.parametrize(
+    ("samples", "options", "message"),
+    [
+        (SAMPLES, {"status": "started"}, "unfinished"),
+        (SAMPLES, {"status": "error"}, "unfinished"),
+        (SAMPLES, {"status": "cancelled"}, "unfinished"),
+        (SAMPLES, {"planned": 20}, "12 samples, and its header counts 20"),
+        ([inspect_sample(1, "mostly right")], {}, "sample 1, epoch 1: match is 'mostly right'"),
+        ([inspect_sample(1, None, scores={})], {}, "no sample has a score"),
+    ],
+)
+def test_a_partial_or_unreadable_log_is_refused(tmp_path, samples, options, message):
+    assert message in refusal(inspect_log(tmp_path / "log.eval", samples, **options))

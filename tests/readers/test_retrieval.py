@@ -1,0 +1,48 @@
+import json
+
+import pytest
+from support import only_run, refusal, write
+
+SCORES = {"007": {"map": 0.5, "P_10": 0.2}, "7": {"map": 0.25, "P_10": 0.0}}
+ENTRIES = [(query, name, value) for query, measures in SCORES.items() for name, value in measures.items()]
+TOTALS = [("all", "map", 0.375), ("all", "P_10", 0.1)]
+TREC = "".join(
+    f"{name:<22}\t{query}\t{value}\n" for query, name, value in [*ENTRIES, ("all", "runid", "bm25"), *TOTALS]
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("run.trec_eval", TREC),
+        ("run.eval", TREC),
+        ("run", TREC.replace("\n", "\r\n")),
+        ("run.tsv", "".join("\t".join(map(str, entry)) + "\n" for entry in ENTRIES + TOTALS)),
+        (
+            "run.jsonl",
+            "\n".join(
+                json.dumps(dict(zip(("query_id", "measure", "value"), entry, strict=True)))
+                for entry in ENTRIES + TOTALS
+            ),
+        ),
+        ("run.json", json.dumps(SCORES, indent=1)),
+    ],
+)
+def test_each_tools_output_is_recognised_and_totals_are_not_units(tmp_path, name, text):
+    run = only_run(write(tmp_path / name, text))
+    assert run.items["unit_id"].to_pylist() == ["007", "7"]
+    assert {name: score.values.tolist() for name, score in run.scores.items()} == {
+        "map": [0.5, 0.25],
+        "P_10": [0.2, 0],
+    }
+
+
+def test_unknown_measures_need_the_format(tmp_path):
+    path = write(tmp_path / "run.txt", "mine 1 0.5\nmine 2 0.7\n")
+    assert refusal(path)
+    assert list(only_run(path, format="trec_eval").scores) == ["mine"]
+
+
+def test_totals_alone_and_cut_lines_are_refused(tmp_path):
+    assert "with -q" in refusal(write(tmp_path / "run.trec_eval", "map\tall\t0.3\n"))
+    assert "line 2" in refusal(write(tmp_path / "run.trec_eval", "map\t1\t0.3\nP_10\t1"))

@@ -1,0 +1,134 @@
+"""Tables as people and spreadsheets save them."""
+
+import gzip
+import json
+import unicodedata
+
+import openpyxl
+import pytest
+from support import only_run, read, refusal, write
+
+import evalpair
+
+CLEAN = "id,cluster,score,passed\n질문-1,é,0.25,1\ncafé,é,1234.5,0\nq 3,b,,1\n"
+FORMS = {
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "old Mac newlines": CLEAN.replace("\n", "\r"),
+    "no final newline": CLEAN.rstrip(),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "grouped digits": CLEAN.replace("1234.5", '"1,234.5"'),
+    "a percentage": CLEAN.replace("0.25", "25%"),
+    "a title": "Results for 2027,,,\n\n" + CLEAN,
+    "Excel's sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "header case and spaces": CLEAN.replace("id,cluster,score", " ID , Cluster,SCORE ").replace(
+        ",0.25", " , 0.25 "
+    ),
+    "NA": CLEAN.replace(",,", ",NA,"),
+    "words": CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",fail\n"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+}
+
+
+def content(run):
+    return run.scores_hash, list(run.scores), run.attributes["cluster"].to_pylist()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_saved_form_gives_the_clean_result(tmp_path, form):
+    assert content(only_run(write(tmp_path / "a.csv", FORMS[form]))) == content(
+        only_run(write(tmp_path / "b.csv", CLEAN))
+    )
+
+
+def test_gzip_and_excel_give_the_clean_result(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Notes only"])
+    sheet = workbook.create_sheet("results")
+    for row in [
+        ["A title"],
+        [],
+        ["ID", "cluster", "score", "passed"],
+        ["질문-1", "é", 0.25, True],
+        [],
+        ["café", "é", 1234.5, False],
+        ["q 3", "b", None, 1],
+    ]:
+        sheet.append(row)
+    workbook.save(tmp_path / "qa.xlsx")
+    paths = (
+        tmp_path / "qa.xlsx",
+        write(tmp_path / "qa.csv.gz", gzip.compress(CLEAN.encode())),
+        write(tmp_path / "qa.csv", CLEAN),
+    )
+    runs = [only_run(path) for path in paths]
+    assert content(runs[0]) == content(runs[1]) == content(runs[2])
+    assert {run.dataset for run in runs} == {"qa"}
+    workbook.copy_worksheet(sheet)["C6"] = "high"
+    workbook.save(paths[0])
+    assert "--sheet" in refusal(paths[0])
+    assert "row 6: in column 'score'" in refusal(paths[0], sheet="results Copy")
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "layout", "value"),
+    [
+        ('id,score\na,"1,234"\n', "decimal mark or a thousands mark", {"decimal": "."}, 1234),
+        ("id;score\na;1,234\n", "decimal mark or a thousands mark", {"decimal": ","}, 1.234),
+        ("id;score;other\na;1.234;0,5\n", "decimal mark or a thousands mark", {"decimal": ","}, 1234),
+        ("id,score\n질문,2\n".encode("cp949"), "--encoding", {"encoding": "euc-kr"}, 2),
+    ],
+)
+def test_what_is_ambiguous_names_the_cause_and_takes_an_option(tmp_path, text, message, layout, value):
+    path = write(tmp_path / "qa.csv", text)
+    assert message in refusal(path)
+    assert only_run(path, **layout).scores["score"].values[0] == value
+
+
+@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"model": "m", "eval": {"rows": rows}}])
+def test_nested_fields_have_dotted_names(tmp_path, wrap):
+    rows = [
+        {"item": {"key": n, "user": f"u{n}"}, "scores": {"f1": n / 4} if n else "failed"} for n in range(3)
+    ]
+    run = only_run(
+        write(tmp_path / "qa.json", json.dumps(wrap(rows))),
+        columns={"id": "item.key", "cluster": "item.user"},
+    )
+    assert run.scores["scores.f1"].values[1:].tolist() == [0.25, 0.5]
+    assert run.attributes["cluster"].to_pylist() == ["u0", "u1", "u2"]
+
+
+def test_an_object_keyed_by_id(tmp_path):
+    run = only_run(write(tmp_path / "qa.json", json.dumps({"007": {"f1": 0.5}, "7": {"f1": 1}})))
+    assert (run.items["unit_id"].to_pylist(), run.scores["f1"].values.tolist()) == (["007", "7"], [0.5, 1])
+
+
+def test_several_columns_make_one_id_without_collisions(tmp_path):
+    run = only_run(
+        write(tmp_path / "edges.csv", "src,dst,hit\na|b,c,1\na,b|c,0\n1,2,1\n2,1,1\n"),
+        columns={"id": ["src", "dst"]},
+    )
+    assert run.items["unit_id"].to_pylist() == ["1|2", "2|1", "a\\|b|c", "a|b\\|c"]
+
+
+def test_one_table_can_hold_several_models_and_datasets(tmp_path):
+    lines = [
+        f"{model},{dataset},q{n},{int(model == 'new')}"
+        for model in ("old", "new")
+        for dataset in "ab"
+        for n in range(8)
+    ]
+    results = evalpair.compare(
+        write(tmp_path / "all.csv", "\n".join(["model,dataset,id,score", *lines]))
+    ).results
+    assert results[["baseline", "candidate", "dataset", "delta"]].values.tolist() == [
+        ["old", "new", name, 1] for name in "ab"
+    ]
+
+
+def test_a_routers_model_column_is_only_an_attribute(tmp_path):
+    (run,) = read(write(tmp_path / "qa.csv", "id,model,score\na,small,1\nb,large,0\n")).runs
+    assert run.attributes["model"].to_pylist() == ["small", "large"]
