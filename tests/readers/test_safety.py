@@ -100,7 +100,10 @@ def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):
         archive.writestr("header.json", b" " * 2**23)
     assert "unpacks to more than" in refusal(tmp_path / "log.eval")
     table = frame([1, 0], output=["x", "x" * 2**23])
-    assert "line 3: the row is longer than the limit" in refusal(write(tmp_path / "qa.csv", table))
+    assert "longer than the limit" in refusal(write(tmp_path / "qa.csv", table))
+    assert "line 3: the row is longer" in refusal(
+        write(tmp_path / "qa.csv", frame([1, 0, 1], output=["x", "x\n" * 2**21, "x"]))
+    )
     assert "than the limit" in refusal(
         write(tmp_path / "qa.jsonl", table.to_json(orient="records", lines=True))
     )

@@ -22,7 +22,7 @@ FORMS = {
     "a percentage": CLEAN.replace("0.25", "25%"),
     "a title": "Results for 2027,,,\n\n" + CLEAN,
     "Excel's sep line": "sep=;\n" + CLEAN.replace(",", ";"),
-    "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n,\n") + " ",
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "header case and spaces": CLEAN.replace("id,cluster,score", " ID , Cluster,SCORE ").replace(
         ",0.25", " , 0.25 "

@@ -1,5 +1,6 @@
 """The command line: arguments in, rows out. Commands import what they need when they run."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -34,6 +35,8 @@ def main() -> None:
     """Decide whether one model can replace another, from paired per-item eval results."""
     # No stored number comes from BLAS, and starting its threads slows every import of NumPy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and JSON records make millions of objects and few cycles, so collecting often only costs time.
+    gc.set_threshold(200_000)
 
 
 for _module in (comparing, running, querying):

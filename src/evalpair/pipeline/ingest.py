@@ -22,7 +22,7 @@ from evalpair.store.inventory import Inventory
 from evalpair.tables import Row
 from evalpair.version import VERSION
 
-ROWS_PER_COMMIT = 2_000_000
+BYTES_PER_COMMIT = 150 * 2**20
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> Outcome:
             row["run_ids"] = known.get((row["source"], row["folder_model"]), {}).get("run_ids", [])
         rows.append(row)
         runs += found
-        if sum(len(run.items) for run in runs) > ROWS_PER_COMMIT:
+        if sum(run.items.nbytes for run in runs) > BYTES_PER_COMMIT:
             outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
             rows, runs = [], []
     outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))

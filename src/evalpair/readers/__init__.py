@@ -67,7 +67,7 @@ def _read(
 ) -> Reading:
     path = source.path
     if format == "lm_eval":
-        return read_lm_eval(connection, path, layout, dataset)
+        return read_lm_eval(path, layout, dataset)
     if format == "inspect":
         return read_inspect(path, layout, is_archive=not _is_json(source))
     if format == "promptfoo":

@@ -46,34 +46,39 @@ class Reading:
 
 
 def assemble(
-    items: Mapping[str, TextColumn],
+    items: dict[str, TextColumn],
     scores: Mapping[str, Score],
-    attributes: Mapping[str, TextColumn],
+    attributes: dict[str, TextColumn],
     locate: Locate,
     **about: Any,
 ) -> Run:
-    """`items` holds `unit_id` and any other columns of ITEMS; `about` holds the Run's other fields."""
+    """`items` holds `unit_id` and any other columns of ITEMS; `about` holds the Run's other fields.
+
+    The text columns are taken out of their dictionaries one by one, so that no second copy of all is held.
+    """
     source, size = about["source"], len(items["unit_id"])
     if not size:
         raise InputError(source, "it has no rows. Copy it again if it was cut short.")
-    table = pa.table([_text(items.get(name, pa.nulls(size, TEXT))) for name in ITEMS.names], schema=ITEMS)
-    order, repeated = sort_rows(table["unit_id"], table["repeat"])
+    unit_ids, repeats = (_text(items.get(name, pa.nulls(size, TEXT))) for name in ("unit_id", "repeat"))
+    order, repeated = sort_rows(unit_ids, repeats)
     if len(repeated):
         first, second = sorted(map(int, order[repeated[0] : repeated[0] + 2]))
-        unit, repeat = table["unit_id"][first].as_py(), table["repeat"][first].as_py()
         fix = (
             "Give each a different repeat"
-            if repeat
-            else "Add a `repeat` column if these are reruns, or name more id columns"
+            if repeats[first].is_valid
+            else "Add a `repeat` column if these are reruns"
         )
-        raise InputError(source, f"id '{unit}' is also at {locate(first)}. {fix}.", locate(second))
+        problem = f"id '{unit_ids[first]}' is also at {locate(first)}. {fix}, or name more id columns."
+        raise InputError(source, problem, locate(second))
+    columns = [
+        _text(items.pop(name)).take(order) if name in items else pa.nulls(size, TEXT) for name in ITEMS.names
+    ]
+    labels = {name: _text(attributes.pop(name)).take(order) for name in list(attributes)}
     return Run(
-        items=table.take(order),
+        items=pa.table(columns, schema=ITEMS),
         scores={name: _settled(name, score, order, source, locate) for name, score in scores.items()},
         attributes={
-            name: labels.take(order)
-            for name, labels in zip(attributes, map(_text, attributes.values()), strict=True)
-            if labels.null_count < size or name == CLUSTER
+            name: column for name, column in labels.items() if column.null_count < size or name == CLUSTER
         },
         **about,
     )
@@ -88,7 +93,7 @@ def sort_rows(unit_ids: pa.Array, repeats: pa.Array) -> tuple[Indices, Indices]:
     order = pc.sort_indices(table, [(name, "ascending") for name in keys]).to_numpy().astype(np.intp)
     same = np.ones(len(order) - 1, bool)
     for column in table.take(order).columns:
-        same &= pc.equal(column[1:], column[:-1]).to_numpy().astype(bool)
+        same &= pc.equal(column[1:], column[:-1]).to_numpy(zero_copy_only=False).astype(bool)
     return order, np.flatnonzero(same)
 
 

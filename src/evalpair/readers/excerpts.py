@@ -1,8 +1,16 @@
 """How much of an eval's text is kept."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any
 
-LABEL_LENGTH = 200
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalpair.run import TEXT
+
+LABEL_LENGTH = 100
 # With excerpts off, anything longer than a category's name may be the eval's text.
 PRIVATE_LABEL_LENGTH = 40
 LABEL_HASH_LENGTH = 12
@@ -11,7 +19,7 @@ CHARACTERS_PER_COLUMN, SHORTEST_EXCERPT = 32_000_000, 60
 
 def label_bounds(excerpt_length: int) -> tuple[int, int]:
     """The longest label kept whole, and how much of a longer one is kept before its hash."""
-    return (LABEL_LENGTH, LABEL_LENGTH // 4) if excerpt_length else (PRIVATE_LABEL_LENGTH, 0)
+    return (LABEL_LENGTH, LABEL_LENGTH // 3) if excerpt_length else (PRIVATE_LABEL_LENGTH, 0)
 
 
 def short_label(text: str, excerpt_length: int) -> str:
@@ -24,8 +32,24 @@ def short_label(text: str, excerpt_length: int) -> str:
     )
 
 
-def length_for(n_rows: int, excerpt_length: int) -> int:
-    """Excerpts shorten as a file's rows multiply, so that memory follows the scores."""
-    while excerpt_length * n_rows > CHARACTERS_PER_COLUMN and excerpt_length >= 2 * SHORTEST_EXCERPT:
-        excerpt_length //= 2
-    return excerpt_length
+class TextColumns:
+    """Columns gathered in batches. Excerpts shorten as the rows multiply, so that memory follows the scores."""
+
+    def __init__(self, excerpts: Collection[str], length: int) -> None:
+        self._excerpts, self._parts, self._n_rows = excerpts, defaultdict[str, list[pa.Array]](list), 0
+        self.length = length
+
+    def add(self, batch: Mapping[str, Any]) -> None:
+        self._n_rows += len(next(iter(batch.values())))
+        before = self.length
+        while self.length * self._n_rows > CHARACTERS_PER_COLUMN and self.length >= 2 * SHORTEST_EXCERPT:
+            self.length //= 2
+        for name, column in batch.items():
+            parts = self._parts[name]
+            parts.append(pa.array(column, TEXT) if isinstance(column, list) else column)
+            if name in self._excerpts and (self.length < before or not isinstance(column, list)):
+                start = 0 if self.length < before else -1
+                parts[start:] = [pc.utf8_slice_codeunits(part, 0, self.length) for part in parts[start:]]
+
+    def finish(self) -> dict[str, pa.Array]:
+        return {name: pa.concat_arrays(self._parts.pop(name)) for name in list(self._parts)}

@@ -36,7 +36,8 @@ def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BY
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     try:
         chunks, _ = webencodings.iter_decode(byte_chunks(path, limit), encoding, errors="strict")
-        yield from map(newlines.decode, chunks)
+        for chunk in chunks:
+            yield newlines.decode(chunk) if "\r" in chunk or newlines.getstate()[1] else chunk
     except UnicodeDecodeError as error:
         context = bytes(error.object[max(0, error.start - 20) : error.end + 10])
         raise InputError(
@@ -68,17 +69,16 @@ class LineGauge:
             yield chunk
 
 
-def text_lines(path: Path) -> Iterator[str]:
-    """Split at newlines only: JSON may hold Unicode's other line separators raw."""
-    pending = []
+def text_blocks(path: Path) -> Iterator[str]:
+    """Runs of whole lines, each ending in a newline."""
+    pending: list[str] = []
     for chunk in LineGauge(path).measure(text_chunks(path)):
-        first, *others = chunk.split("\n")
-        pending.append(first)
-        if others:
-            yield "".join(pending)
-            yield from others[:-1]
-            pending = [others[-1]]
-    yield "".join(pending)
+        end = chunk.rfind("\n") + 1
+        if end:
+            yield "".join([*pending, chunk[:end]])
+            pending = []
+        pending.append(chunk[end:])
+    yield "".join([*pending, "\n"])
 
 
 def head_of(path: Path) -> str:

@@ -9,6 +9,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,7 +22,8 @@ from filelock import FileLock
 from evalpair import tables
 from evalpair.errors import StoreError
 from evalpair.files import publish_folder, replace_text
-from evalpair.run import Run
+from evalpair.run import ITEMS, Run
+from evalpair.stats.sampling import thread_count
 from evalpair.store import items
 from evalpair.store.catalog import refresh_catalog
 from evalpair.store.folders import FORMAT_VERSION, Folders, last_number, numbered, numbers_in
@@ -60,9 +62,8 @@ class Store:
             held = set(self._ledger["runs"]["run_id"].to_pylist())
             fresh = {run.run_id: run for run in runs if run.run_id not in held}
             files = {**new, "runs": tables.from_rows("runs", map(items.run_row, fresh.values()))}
-            files |= {f"items-{run_id}": items.to_table(run) for run_id, run in fresh.items()}
             if files := {name: table for name, table in files.items() if len(table)}:
-                self._publish(files)
+                self._publish(files | {f"items-{run_id}": run for run_id, run in fresh.items()})
         return list(fresh.values())
 
     def load_run(self, row: Row) -> Run:
@@ -105,7 +106,7 @@ class Store:
             finally:
                 self._sweep()
 
-    def _publish(self, files: Mapping[str, pa.Table]) -> None:
+    def _publish(self, files: Mapping[str, pa.Table | Run]) -> None:
         _write_folder(files, self.folders.staging, numbered(self.folders.commits, self.last_commit + 1))
         self._catch_up()
 
@@ -146,22 +147,19 @@ class Store:
                 shutil.rmtree(old, ignore_errors=True)
 
 
-def _write_folder(files: Mapping[str, pa.Table], draft: Path, destination: Path) -> None:
+def _write_folder(files: Mapping[str, pa.Table | Run], draft: Path, destination: Path) -> None:
+    def write(name: str) -> None:
+        content = files[name]
+        table = items.to_table(content) if isinstance(content, Run) else content.unify_dictionaries()
+        # Building a dictionary of ids and texts that never repeat would take most of the time.
+        unique = (*ITEMS.names[2:], "unit_id", "delta") if len(table) > 1000 else ()
+        repetitive = [column for column in table.column_names if column not in unique]
+        pq.write_table(table, draft / f"{name}.parquet", use_dictionary=repetitive)
+
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
-    for name, table in files.items():
-        repetitive = [
-            column
-            for column in table.column_names
-            if name != "deltas" or pa.types.is_dictionary(table[column].type)
-        ]
-        pq.write_table(
-            table.unify_dictionaries(),
-            draft / f"{name}.parquet",
-            compression="zstd",
-            compression_level=1,
-            use_dictionary=[column for column in repetitive if column != "unit_id"],
-        )
+    with ThreadPoolExecutor(thread_count()) as pool:
+        list(pool.map(write, files))
     publish_folder(draft, destination)
 
 

@@ -1,17 +1,18 @@
 """A harness's JSON, parsed as a stream. Unlike most parsers, RapidJSON takes the bare NaN that Python writes."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypedDict
 
+import msgspec
 import rapidjson
 
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.text import text_chunks, text_lines
+from evalpair.readers.text import text_blocks, text_chunks
 
 Json = dict[str, Any]
 # Sees each object as it closes, and may replace it with something smaller.
@@ -26,9 +27,32 @@ def load_document(path: Path, shrink: Shrink | None = None) -> Any:
 
 
 def load_lines(path: Path) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text_lines(path), 1):
-        if line.strip():
-            yield number, parse(line, path, f"line {number}")
+    for numbers, records in load_blocks(path):
+        yield from zip(numbers, records, strict=True)
+
+
+def load_blocks(path: Path, keys: Collection[str] = ()) -> Iterator[tuple[Sequence[int], list[Any]]]:
+    """JSON Lines, about a megabyte at a time, with their line numbers. Given `keys`, others may be skipped."""
+    shape = TypedDict("shape", dict.fromkeys(keys, Any), total=False)  # type: ignore[misc]
+    first, decoder = 1, msgspec.json.Decoder(shape if keys else Any)
+    for block in text_blocks(path):
+        numbers: Sequence[int] = range(first, first + block.count("\n"))
+        first += len(numbers)
+        records = []
+        with suppress(msgspec.MsgspecError, RecursionError):
+            records = decoder.decode_lines(
+                block
+            )  # three times as fast, but it takes no NaN and names no line
+        if len(records) != len(numbers):
+            lines = {
+                number: line for number, line in zip(numbers, block.split("\n"), strict=False) if line.strip()
+            }
+            numbers, records = (
+                list(lines),
+                [parse(line, path, f"line {number}") for number, line in lines.items()],
+            )
+        if records:
+            yield numbers, records
 
 
 def parse(text: str | bytes, source: Path, place: str) -> Any:

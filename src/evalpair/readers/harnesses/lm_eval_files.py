@@ -23,6 +23,8 @@ def companions(path: Path) -> list[Path]:
     own = _NAME.fullmatch(path.name)
     if not own:
         return []
+    if own["samples"] and (usual := path.with_name(f"results_{own['time']}.json")).exists():
+        return [usual]
     same_run = [
         other for other in sorted(path.parent.glob(f"[!.]*_{own['time']}.json*")) if has_timestamp(other)
     ]

@@ -14,7 +14,7 @@ from evalpair.readers.assemble import Reading
 from evalpair.readers.harnesses.documents import expecting, load_document, load_lines
 from evalpair.readers.tables.grid import Grid
 from evalpair.readers.tables.runs import read_grid
-from evalpair.readers.text import text_lines
+from evalpair.readers.text import text_blocks
 
 MEASURE = re.compile(
     r"runid|num_\w+|map|gm_map|rprec|bpref|recip_rank|infap|(iprec|set)_\w+.*"
@@ -86,7 +86,7 @@ def read_retrieval(
 
 def _text_entries(path: Path, format: str) -> Iterator[Entry]:
     query, measure = (1, 0) if format == "trec_eval" else (0, 1)
-    for number, line in enumerate(text_lines(path), 1):
+    for number, line in enumerate("".join(text_blocks(path)).split("\n"), 1):
         if line.strip():
             if len(fields := fields_of(line)) != 3:
                 raise InputError(

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -14,7 +15,7 @@ from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
 from evalpair.readers import limits
 from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
-from evalpair.readers.text import spooled, text_chunks
+from evalpair.readers.text import LineGauge, spooled, text_chunks
 
 DELIMITERS = ",\t;|"
 
@@ -35,29 +36,45 @@ def open_delimited(
     lines = list(io.StringIO(next(chunks, "")))
     header = _find_header(path, lines, id_columns)
     fields = [f"f{position}" for position in range(len(header.names))]
-    with spooled(chain(lines[header.last_line :], chunks)) as body:
-        longest = min(limits.RECORD_BYTES, body.stat().st_size + 2**10)
+    gauge = LineGauge(path)
+    with spooled(
+        _without_empty_rows(
+            gauge.measure(chain(["".join(lines[header.last_line :])], chunks)), header, quotes := [0]
+        )
+    ) as body:
+        # Small buffers let DuckDB read in parallel, but a quoted value may run over any number of lines.
+        longest = min(limits.RECORD_BYTES if quotes[0] else gauge.longest, body.stat().st_size + 2**10)
+        # Rejected rows aren't asked for: with `store_rejects`, a row longer than the buffer vanishes unreported.
         relation = connection.sql(
             f"FROM read_csv({glob_literal(body)}, auto_detect = false, header = false, strict_mode = true,"
             f" delim = {literal(header.delimiter)}, quote = '\"', escape = '\"', new_line = '\\n',"
             f" columns = {dict.fromkeys(fields, 'VARCHAR')}, max_line_size = {longest},"
-            f" buffer_size = {max(longest, 2**16) + 2**10}, store_rejects = true, hive_partitioning = false)"
+            f" buffer_size = {max(longest, 2**16) + 2**10}, hive_partitioning = false)"
         )
 
         def locate(row: int) -> str:
             return f"line {next(islice(_records(path, body, header), row, None))}"
 
-        def check() -> None:
-            # DuckDB sets aside what it can't parse. Only blank lines may stay there.
-            blank = literal(f' \t\n"{header.delimiter}')
-            rejects = f"SELECT error_message FROM reject_errors WHERE trim(csv_line, {blank}) <> '' LIMIT 1"
-            for (message,) in connection.sql(rejects).fetchall():
-                raise _malformed(path, body, header, message)
-
         try:
-            yield Grid(str(path), relation, name_columns(path, header.names, fields), locate, check=check)
-        except duckdb.InvalidInputException as error:
+            yield Grid(str(path), relation, name_columns(path, header.names, fields), locate)
+        except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
             raise _malformed(path, body, header, str(error).splitlines()[0]) from None
+
+
+def _without_empty_rows(chunks: Iterable[str], header: _Header, quotes: list[int]) -> Iterator[str]:
+    """Blanks the lines that hold only spaces and delimiters, which DuckDB would call ragged. Counts the quotes."""
+    empty_row = re.compile(f"\\n[ \\t{re.escape(header.delimiter)}]+(?=\\n)")
+    tail = "\n"
+    for chunk in chain(chunks, ["\n"]):
+        text = tail + chunk
+        end, start = max(0, text.rfind("\n")), 0
+        for found in empty_row.finditer(text):
+            quotes[0] += text.count('"', start, found.start())
+            yield text[start : found.end() if quotes[0] % 2 else found.start() + 1]
+            start = found.end()
+        quotes[0] += text.count('"', start, end)
+        yield text[start:end]
+        tail = text[end:]
 
 
 def _find_header(path: Path, lines: list[str], id_columns: Collection[str]) -> _Header:
@@ -88,7 +105,7 @@ def _records(path: Path, body: Path, header: _Header) -> Iterator[int]:
     width = len(header.names)
     with body.open(encoding="utf-8", newline="") as stream:
         reader = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=True)
-        line = header.last_line + 1
+        line = header.last_line  # the body opens with a blank line in the header's place
         try:
             for record in reader:
                 if any(field.strip() for field in record):
@@ -100,7 +117,7 @@ def _records(path: Path, body: Path, header: _Header) -> Iterator[int]:
                             f"line {line}",
                         )
                     yield line
-                line = header.last_line + reader.line_num + 1
+                line = header.last_line + reader.line_num
         except csv.Error:
             limit = limits.size(limits.RECORD_BYTES)
             raise InputError(path, f"the row is longer than the limit of {limit}.", f"line {line}") from None
@@ -116,5 +133,5 @@ def _malformed(path: Path, body: Path, header: _Header, message: str) -> InputEr
                 lines_read = reader.line_num
         except csv.Error:
             problem = 'a quoted value doesn\'t end at its closing quote. Close it, and write a quote inside it as "".'
-            return InputError(path, problem, f"line {header.last_line + lines_read + 1}")
+            return InputError(path, problem, f"line {header.last_line + lines_read}")
     return InputError(path, f"it isn't valid CSV: {message}")

@@ -1,8 +1,9 @@
 """A table in any format, as DuckDB sees it before anything is interpreted."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from typing import TypeVar
 
 import duckdb
@@ -13,7 +14,7 @@ from evalpair.errors import InputError
 from evalpair.hashing import CONTENT_HASH_LENGTH
 from evalpair.readers import limits
 from evalpair.readers.assemble import Locate
-from evalpair.readers.excerpts import LABEL_HASH_LENGTH, label_bounds, length_for
+from evalpair.readers.excerpts import LABEL_HASH_LENGTH, TextColumns, label_bounds
 from evalpair.readers.tables.numbers import looks_like_a_score
 from evalpair.run import TEXT
 
@@ -36,11 +37,8 @@ class Grid:
     locate: Locate  # position among the non-empty rows -> "line 7"
     doubles: Collection[str] = ()  # columns whose SQL gives numbers, not text
     decimal: str | None = None  # known where the format fixes it
-    check: Callable[[], None] = lambda: None  # raises if the scan left anything out
 
-    def fetch(
-        self, labels: Collection[str], texts: dict[str, str], excerpt_length: int, hash_input: bool = True
-    ) -> pa.Table:
+    def fetch(self, labels: Collection[str], texts: dict[str, str], excerpt_length: int) -> pa.Table:
         """The non-empty rows. Long text is hashed and cut on the way, so memory follows the scores."""
         selected = {}
         for name, sql in self.columns.items():
@@ -51,44 +49,27 @@ class Grid:
                 selected[name] = f"left({sql}::VARCHAR, {excerpt_length})"
             else:
                 selected[name] = sql if name in self.doubles else _short_label(sql, excerpt_length)
-        if "input" in texts and hash_input:
+        if "input" in texts:
             content = f"nfc_normalize(nullif(trim({self.columns[texts['input']]}::VARCHAR), ''))"
             selected[INPUT_HASH] = f"left(sha256({content}), {CONTENT_HASH_LENGTH})"
         projection = ", ".join(f"{sql} AS c{position}" for position, sql in enumerate(selected.values()))
         excerpts = [name for name in texts.values() if name not in labels]
-        columns = _gather(self.relation.project(projection), list(selected), excerpts, excerpt_length)
-        self.check()
-        table = pa.table({name: _tidy(columns.pop(name)) for name in selected})
+        table = _gather(
+            self.relation.project(projection), list(selected), TextColumns(excerpts, excerpt_length)
+        )
         if any(column.null_count == 0 for column in table.columns):
             return table
         return table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))
 
 
-def _gather(
-    relation: duckdb.DuckDBPyRelation, names: list[str], excerpts: list[str], length: int
-) -> dict[str, pa.ChunkedArray]:
-    if not excerpts:
-        return dict(zip(names, relation.to_arrow_table().columns, strict=True))
+def _gather(relation: duckdb.DuckDBPyRelation, names: list[str], columns: TextColumns) -> pa.Table:
     reader = relation.to_arrow_reader(BATCH_ROWS)
-    parts: dict[str, list[pa.Array]] = {name: [] for name in names}
-    n_rows, kept = 0, length
     try:
-        for batch in reader:
-            n_rows += len(batch)
-            before, kept = kept, length_for(n_rows, length)
-            for name, column in zip(names, batch.columns, strict=True):
-                parts[name].append(column)
-                if name in excerpts and kept < length:
-                    start = 0 if kept < before else -1
-                    parts[name][start:] = [
-                        pc.utf8_slice_codeunits(part, 0, kept) for part in parts[name][start:]
-                    ]
+        for batch in chain([pa.RecordBatch.from_pylist([], reader.schema)], reader):
+            columns.add(dict(zip(names, map(_tidy, batch.columns), strict=True)))
     except OSError as error:  # how Arrow passes on what DuckDB raised
         raise duckdb.InvalidInputException(str(error)) from None
-    return {
-        name: pa.chunked_array(parts[name], kind)
-        for name, kind in zip(names, reader.schema.types, strict=True)
-    }
+    return pa.table(columns.finish())
 
 
 def name_columns(source: object, headers: list[str], expressions: Sequence[Column]) -> dict[str, Column]:
@@ -118,9 +99,9 @@ def _short_label(sql: str, excerpt_length: int) -> str:
     return f"nfc_normalize(CASE WHEN length({sql}) > {longest} THEN {short} ELSE {sql} END)"
 
 
-def _tidy(column: pa.ChunkedArray) -> pa.Array:
+def _tidy(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(column.type):
-        return column.combine_chunks()
-    text = pc.utf8_trim_whitespace(column.cast(TEXT)).combine_chunks()
+        return column
+    text = pc.utf8_trim_whitespace(column.cast(TEXT))
     empty = pc.equal(pc.binary_length(text), 0)
     return pc.if_else(empty, pa.scalar(None, TEXT), text) if pc.any(empty).as_py() else text

@@ -21,13 +21,8 @@ Fields = Mapping[str, tuple[str, ...]]
 
 @contextmanager
 def open_json(
-    connection: duckdb.DuckDBPyConnection,
-    path: Path,
-    encoding: str,
-    lines: bool,
-    fields: Fields | None = None,
+    connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, lines: bool
 ) -> Iterator[Grid]:
-    """`fields` picks columns by their keys. By default every field is a column."""
     opening = head_of(path).lstrip()[:1]
     if not opening:
         raise InputError(path, "it is empty. Write one JSON object for each unit.")
@@ -51,8 +46,7 @@ def open_json(
             return f"line {next(islice(_lines(text), row, None))[0]}" if lines else f"record {row + 1}"
 
         try:
-            if fields is None:
-                records, fields = _discover(path, records, locate, may_wrap=layout == "unstructured")
+            records, fields = _discover(path, records, locate, may_wrap=layout == "unstructured")
             columns = {name: f"fields[{position}]" for position, name in enumerate(fields, 1)}
             pointers = ", ".join(map(_pointer, fields.values()))
             extracted = records.project(f"json_extract_string(json, [{pointers}]) AS fields")

@@ -51,7 +51,10 @@ def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[list[str]]]:
                 )
             names = [wanted] if wanted else workbook.sheet_names
             sheets = {
-                name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names
+                name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
+                for name in names
             }
     except CalamineError as error:
         raise InputError(path, f"not a whole workbook ({error}). Save or copy it again.") from None

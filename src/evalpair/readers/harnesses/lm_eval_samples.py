@@ -1,0 +1,134 @@
+"""A samples file as columns. Each block of records is cut down at once, so memory follows the scores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from evalpair.errors import InputError
+from evalpair.hashing import CONTENT_HASH_LENGTH, digest
+from evalpair.readers import limits
+from evalpair.readers.credentials import is_secret
+from evalpair.readers.excerpts import TextColumns, short_label
+from evalpair.readers.harnesses.documents import Json, load_blocks, load_document
+from evalpair.readers.text import head_of
+from evalpair.run import Floats, Indices
+
+_USED = (
+    "doc_id",
+    "doc",
+    "target",
+    "resps",
+    "filtered_resps",
+    "filter",
+    "doc_hash",
+    "target_hash",
+    "prompt_hash",
+)
+_UNUSED = ("arguments", "metrics")
+_HALF = CONTENT_HASH_LENGTH // 2
+
+
+@dataclass(frozen=True)
+class Samples:
+    columns: dict[str, pa.Array]  # those of a run's items, `filter`, and the documents' fields
+    values: dict[str, Floats | None]  # None where a row's value is not one number
+    lines: Indices
+    word: str  # what `lines` counts
+
+    def locate(self, row: int) -> str:
+        return f"{self.word} {self.lines[row]}"
+
+
+def read_samples(path: Path, metrics: Sequence[str], generates_text: bool, excerpt_length: int) -> Samples:
+    is_array = head_of(path).lstrip().startswith("[")  # as version 0.4.2 wrote it
+    word = "record" if is_array else "line"
+    blocks = list(_array(path) if is_array else islice(load_blocks(path), 1))
+    if not blocks:
+        raise InputError(path, "it is empty. Copy it again.")
+    first = blocks[0][1][0]
+    metrics = metrics or first.get("metrics") or [key for key in first if key not in (*_USED, *_UNUSED)]
+    values: dict[str, list[Floats]] = {
+        name: [] for name in metrics if not isinstance(first.get(name), list | dict)
+    }
+    fields = [
+        key
+        for key, value in _document(first).items()
+        if not isinstance(value, list | dict) and not is_secret(key)
+    ]
+    keys = [key for key in (*_USED, *values) if key != ("filtered_resps" if generates_text else "resps")]
+    columns, lines = TextColumns(("input", "output"), excerpt_length), []
+    for numbers, records in blocks if is_array else load_blocks(path, keys):
+        for number, record in zip(numbers, records, strict=True):
+            if "doc_id" not in record:
+                raise InputError(path, "the record has no doc_id.", f"{word} {number}")
+        columns.add(_texts(records, fields, generates_text, columns.length))
+        for metric, found in values.items():
+            found.append(_scores(path, metric, records, numbers, word))
+        lines.append(np.asarray(numbers, np.intp))
+    scores = {metric: np.concatenate(values[metric]) if metric in values else None for metric in metrics}
+    return Samples(columns.finish(), scores, np.concatenate(lines), word)
+
+
+def _array(path: Path) -> Iterator[tuple[Sequence[int], list[Json]]]:
+    records = load_document(
+        path, lambda found: {key: value for key, value in found.items() if key != "arguments"}
+    )
+    if records:
+        yield range(1, len(records) + 1), records
+
+
+def _document(record: Json) -> Json:
+    return record["doc"] if isinstance(record.get("doc"), dict) else {}
+
+
+def _texts(
+    records: list[Json], fields: list[str], generates_text: bool, length: int
+) -> dict[str, list[str | None]]:
+    documents = [_document(record) for record in records]
+    answers = [
+        record["resps"][0][0] if generates_text else record.get("filtered_resps") for record in records
+    ]
+    return {
+        "unit_id": [str(record["doc_id"]) for record in records],
+        "filter": [record.get("filter") for record in records],
+        "fingerprint": [_fingerprint(record) for record in records],
+        "prompt_hash": [record.get("prompt_hash", "")[:_HALF] or None for record in records],
+        "input": [_excerpt(document, length) for document in documents],
+        "output": [_excerpt(answer, length) for answer in answers],
+        **{
+            f"doc.{key}".lower(): [_label(document.get(key), length) for document in documents]
+            for key in fields
+        },
+    }
+
+
+def _fingerprint(record: Json) -> str:
+    if "doc_hash" in record:
+        return record["doc_hash"][:_HALF] + record["target_hash"][:_HALF]
+    return digest(record["doc"], record.get("target"), length=CONTENT_HASH_LENGTH)
+
+
+def _excerpt(value: Any, length: int) -> str | None:
+    if not length or value is None:
+        return None
+    return (value if isinstance(value, str) else msgspec.json.encode(value).decode())[:length]
+
+
+def _label(value: Any, length: int) -> str | None:
+    return None if value is None else short_label(str(value), length)
+
+
+def _scores(path: Path, metric: str, records: list[Json], numbers: Sequence[int], word: str) -> Floats:
+    found = [record.get(metric) for record in records]
+    for number, value in zip(numbers, found, strict=True):
+        if value is not None and (not isinstance(value, int | float) or abs(value) > limits.LARGEST_SCORE):
+            raise InputError(
+                path, f"{metric} is {str(value)[:60]!r}, which is not a score.", f"{word} {number}"
+            )
+    return np.array(found, np.float64)
