@@ -20,6 +20,7 @@ FORMS = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "grouped digits": CLEAN.replace("1234.5", '"1,234.5"'),
     "a percentage": CLEAN.replace("0.25", "25%"),
+    "a price": CLEAN.replace("0.25", "$0.25"),
     "a title": "Results for 2027,,,\n\n" + CLEAN,
     "Excel's sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n,\n") + " ",

@@ -1,6 +1,7 @@
 """The command line: arguments in, rows out. Commands import what they need when they run."""
 
 import gc
+import io
 import os
 import sys
 from typing import Any
@@ -37,6 +38,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and JSON records make millions of objects and few cycles, so collecting often only costs time.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
 
 
 for _module in (comparing, running, querying):

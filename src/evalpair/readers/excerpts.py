@@ -14,6 +14,7 @@ LABEL_LENGTH = 100
 # With excerpts off, anything longer than a category's name may be the eval's text.
 PRIVATE_LABEL_LENGTH = 40
 LABEL_HASH_LENGTH = 12
+MANY_ROWS = 200_000
 CHARACTERS_PER_COLUMN, SHORTEST_EXCERPT = 32_000_000, 60
 
 
@@ -52,4 +53,9 @@ class TextColumns:
                 parts[start:] = [pc.utf8_slice_codeunits(part, 0, self.length) for part in parts[start:]]
 
     def finish(self) -> dict[str, pa.Array]:
-        return {name: pa.concat_arrays(self._parts.pop(name)) for name in list(self._parts)}
+        columns = {}
+        for name in list(self._parts):
+            columns[name] = pa.concat_arrays(self._parts.pop(name))
+            if self._n_rows > MANY_ROWS:  # the allocator would keep the small pieces' memory, unused
+                pa.default_memory_pool().release_unused()
+        return columns

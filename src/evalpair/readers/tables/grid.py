@@ -26,7 +26,7 @@ Column = TypeVar("Column")
 
 
 def header_name(text: str) -> str:
-    return " ".join(text.split()).lower()
+    return "_".join(text.split()).lower()
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def name_columns(source: object, headers: list[str], expressions: Sequence[Colum
         raise InputError(source, f"it has {len(headers):,} columns, and the limit is {limits.COLUMNS:,}.")
     columns: dict[str, Column] = {}
     for position, (header, sql) in enumerate(zip(headers, expressions, strict=True)):
-        name = header_name(header) or f"unnamed: {position}"
+        name = header_name(header) or f"unnamed:_{position}"
         if name in columns:
             raise InputError(source, f"two columns are called '{name}'. Rename or remove one.")
         columns[name] = sql

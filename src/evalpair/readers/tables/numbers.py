@@ -86,7 +86,7 @@ def parse_scores(column: pa.Array, decimal: str | None, commas_seen: bool) -> Pa
 
 def _plain_digits(text: pa.Array, decimal: str | None, commas_seen: bool) -> tuple[pa.Array, pa.Array]:
     """Numbers respelled with a point and no grouping, and which of them could be read two ways."""
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    text = pc.replace_substring_regex(pc.replace_substring(text, "\N{MINUS SIGN}", "-"), r"^\$ ?", "")
     text = pc.replace_substring_regex(text, r"^([^e]*\d)[\s\x{a0}\x{202f}]?%$", r"\1e-2")
     text = pc.replace_substring_regex(text, r"(\d)[ '\x{a0}\x{202f}](\d{3})", r"\1\2")
     point = decimal or ("," if commas_seen else ".")

@@ -148,7 +148,7 @@ def _read_columns(
     for name in [*others, *numeric]:
         column = rows[name]
         is_label = (
-            roles.is_long or name in unwanted or name in numeric.values() or name.startswith("unnamed: ")
+            roles.is_long or name in unwanted or name in numeric.values() or name.startswith("unnamed:")
         )
         if name not in numeric and (is_label or (name not in wanted and numbers.holds_codes(column))):
             attributes |= {} if is_secret(name) else {name: _labels(column)}
