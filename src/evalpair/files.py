@@ -5,19 +5,27 @@ import uuid
 from pathlib import Path
 
 
-def replace_text(path: Path, text: str, mode: int = 0o666) -> None:
+def replace_file(path: Path, content: str | bytes, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft")
     try:
-        with open(
-            draft, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)
-        ) as stream:
-            stream.write(text)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_locked(path: Path) -> bool:
+    from filelock import FileLock, Timeout  # slow to import, and `sql` has no use for it
+
+    try:
+        with FileLock(path).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def publish_folder(draft: Path, destination: Path) -> None:

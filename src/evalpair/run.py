@@ -19,6 +19,8 @@ Indices = NDArray[np.intp]
 
 OK, UNGRADED, ERROR, TIMEOUT = map(STATUSES.index, ("ok", "ungraded", "error", "timeout"))
 
+UNKNOWN_DATASET = ""  # a damaged file that might hold any dataset blocks them all
+
 COST, LATENCY, CLUSTER = "cost", "latency", "cluster"
 # What a run spent. These are compared only when asked for, and never count as pass/fail.
 RESOURCES = (COST, LATENCY, "tokens")

@@ -201,6 +201,10 @@ WORKSPACE_VIEWS = {
         unreadable json What couldn't be read, and why.
         created_at time When it was read.
     """), {}),
+    "releases": View("released model", _columns("""
+        model text The model.
+        created_at time When its release was first recorded.
+    """), {}),
     "plans": View("version of a plan", _columns("""
         plan_hash,rule_hash text The whole plan, and the part that decides a pass.
         plan text Its name.

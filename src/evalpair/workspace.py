@@ -50,5 +50,9 @@ class Workspace:
         """Locks, indexes and other things that can be made again."""
         return self.root / ".evalpair"
 
+    @property
+    def run_lock(self) -> Path:
+        return self.state / "run.lock"
+
     def plan_files(self) -> list[Path]:
         return sorted(path for path in self.plans.glob("[!.]*") if path.suffix.lower() in (".yaml", ".yml"))

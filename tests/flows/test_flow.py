@@ -9,6 +9,8 @@ from support import Space, cli, process
 
 import evalpair
 
+pytestmark = pytest.mark.xdist_group("own server")
+
 # Baseline, candidate, dataset; then delta, p, interval and verdict as published with the data.
 KNOWN = [
     ("claude-sonnet-4-5", "gemini-3-flash", "swebench", 0.004, 0.876953125, -0.041, 0.049, "non_inferior"),

@@ -1,9 +1,10 @@
+import gzip
 import math
 
 import numpy as np
 import pytest
 from harness_files import inspect_log, inspect_sample
-from support import only_run, refusal
+from support import only_run, refusal, write
 
 import evalpair
 from evalpair.readers.archives import zipfile
@@ -93,3 +94,21 @@ def test_models_that_graded_themselves_had_different_judges(tmp_path):
 )
 def test_a_partial_or_unreadable_log_is_refused(tmp_path, samples, options, message):
     assert message in refusal(inspect_log(tmp_path / "log.eval", samples, **options))
+
+
+def test_a_half_copied_log_blocks_whatever_it_may_hold(tmp_path):
+    for model in ("big", "small"):
+        whole = inspect_log(tmp_path / model / "first.eval", SAMPLES, model=model).read_bytes()
+    write(tmp_path / "small" / "2027_sums_abc.eval", whole[:900])
+    assert (
+        evalpair.compare(tmp_path / "big", tmp_path / "small", margin=0.9).decisions.decision[0]
+        == "not_comparable"
+    )
+    assert only_run(write(tmp_path / "log.eval.gz", gzip.compress(whole))).dataset == "sums"
+
+
+def test_half_an_emoji_in_an_output_is_no_error(tmp_path):
+    path = inspect_log(
+        tmp_path / "log.json", [inspect_sample(1, "C", output={"completion": "😀 \\ud83d \ud83d"})]
+    )
+    assert only_run(path).items["output"].to_pylist() == ["😀 \\ud83d \ufffd"]

@@ -117,3 +117,17 @@ def test_a_trimmed_or_broken_file_is_refused(tmp_path):
     assert "7 rows, and the results file counts 10" in refusal(write(samples(tmp_path), "\n".join(lines[:7])))
     lines[3] = lines[3].replace(', "doc"', ',\n"doc"')
     assert "line 4: not valid JSON" in refusal(write(samples(tmp_path), "\n".join(lines)))
+
+
+def test_samples_wait_for_their_results_file(space):
+    lm_eval_folder(space.root / "inbox" / "big", {"sums": rows(acc=bool)}).unlink()
+    assert "no results file" in space.run(exit_code=2)["problems"][0]["message"]
+
+
+def test_the_layout_without_timestamps(tmp_path):
+    for folder in pair(tmp_path, rows(acc=bool), rows(acc=bool)):
+        samples(folder).rename(folder / f"pretrained__{folder.name},api_key=hunter2,x_sums.jsonl")
+        (folder / f"results_{TIME}.json").rename(folder / "results.json")
+    printed = cli("compare", tmp_path / "big", tmp_path / "small", "--json").stdout
+    assert [row["dataset"] for row in json.loads(printed)["results"]] == ["sums"]
+    assert "hunter2" not in printed

@@ -52,7 +52,23 @@ def test_credentials_never_reach_the_store(space):
         for n in range(2)
     ]
     promptfoo_file(inbox / "c" / "results.json", rows, config={"env": {"KEY": SECRET}})
-    space.put("d", json.dumps([{"id": 1, "score": 1, "config": {"api_key": SECRET}}]), "qa.json")
+    space.put(
+        "d",
+        json.dumps(
+            [
+                {
+                    "id": 1,
+                    "score": 1,
+                    "config": {
+                        "api_key": SECRET,
+                        "args": f"m=1,api_key={SECRET}",
+                        "db": f"pg://u:{SECRET}@h",
+                    },
+                }
+            ]
+        ),
+        "qa.json",
+    )
     space.run()
     assert len(space.sql("FROM runs")) == 5
     assert SECRET not in stored_text(space)

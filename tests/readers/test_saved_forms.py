@@ -133,3 +133,28 @@ def test_one_table_can_hold_several_models_and_datasets(tmp_path):
 def test_a_routers_model_column_is_only_an_attribute(tmp_path):
     (run,) = read(write(tmp_path / "qa.csv", "id,model,score\na,small,1\nb,large,0\n")).runs
     assert run.attributes["model"].to_pylist() == ["small", "large"]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"0": {"id": "a", "s": 1}, "1": {"id": "b", "s": 0}},
+        {"model": "m", "results": {"a": {"s": 1}, "b": {"s": 0}}},
+        {"a": {"s": 1, "steps": [{"id": 1, "ok": 1}]}, "b": {"s": 0, "steps": []}},
+    ],
+)
+def test_keyed_objects_keep_their_own_units(tmp_path, document):
+    run = only_run(write(tmp_path / "qa.json", json.dumps(document)))
+    assert (run.items["unit_id"].to_pylist(), run.scores["s"].values.tolist()) == (["a", "b"], [1, 0])
+
+
+def test_an_object_among_scores_and_a_repeated_key_are_errors(tmp_path):
+    lines = '{"id": 1, "s": 1}\n{"id": 2, "s": 0}\n{"id": 3, "s": {"error": "x"}}'
+    assert "line 3: in column 's'" in refusal(write(tmp_path / "qa.jsonl", lines))
+    assert "unique" in refusal(write(tmp_path / "qa.json", '{"a": {"s": 1}, "a": {"s": 0}, "b": {"s": 1}}'))
+
+
+def test_a_three_column_table_with_a_header_is_no_retrieval_output(tmp_path):
+    assert list(
+        only_run(write(tmp_path / "qa.tsv", "qid\tndcg\tlatency\n1\t0.5\t2\n"), columns={"id": "qid"}).scores
+    ) == ["ndcg", "latency"]

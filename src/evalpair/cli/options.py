@@ -18,10 +18,15 @@ class _PlanOption(click.Option):
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
         from evalpair.plan import Columns, Layout, Metric, Plan
+        from evalpair.settings import Settings
 
         fields = Columns.model_fields | Metric.model_fields | Plan.model_fields | Layout.model_fields
-        field = fields[self.name or ""]
-        default = f" Default: {field.default}." if type(field.default) in (int, float) else ""
+        field = (fields | Settings.model_fields)[self.name or ""]
+        default = (
+            f" Default: {field.default}."
+            if type(field.default) in (int, float, str) and "Default" not in str(field.description)
+            else ""
+        )
         self.help = " ".join(filter(None, [f"{field.description}{default}", self.help]))
         try:
             return super().get_help_record(ctx)
@@ -42,7 +47,7 @@ class RangeCommand(click.Command):
         return super().parse_args(ctx, spread)
 
 
-def key(flag: str, metavar: str, name: str | None = None, **extra: Any) -> Decorator[Command]:
+def key(flag: str, metavar: str, name: str | None = None, **extra: Any) -> Decorator[Any]:
     return click.option(flag, name or flag[2:].replace("-", "_"), cls=_PlanOption, metavar=metavar, **extra)
 
 

@@ -90,7 +90,9 @@ def demo(folder: Path, no_prefect: bool) -> None:
 @options.workspace_folder
 def ingest(paths: tuple[Path, ...], model: str, workspace: Workspace, **flags: Any) -> None:
     """Add runs to the store from anywhere. If any file is bad, none is stored."""
-    ingest_and_report(workspace, paths, model, flags)
+    from evalpair.pipeline.releases import model_name
+
+    ingest_and_report(workspace, paths, model_name(model), flags)
 
 
 @click.command()
@@ -123,19 +125,15 @@ def run(no_prefect: bool, as_json: bool, workspace: Workspace) -> None:
         from evalpair.report.console import show_comparisons
         from evalpair.store.commits import Store
 
-        store, new = Store(workspace), set(outcome.comparison_ids)
-        tables = store.load_comparisons(
-            [row for row in store.rows("decisions") if row["comparison_id"] in new]
-        )
+        store = Store(workspace)
+        tables = store.load_comparisons(store.decisions_among(outcome.comparison_ids))
         rows = view_rows(tables) if as_json else rows
         if not as_json:
             show_comparisons(tables)
     if as_json:
         print_json(rows | {name: asdict(outcome)[name] for name in ("waiting", "problems", "ignored")})
     else:
-        click.echo(
-            f"{count(outcome.n_new_runs, 'new run')}, {count(len(outcome.comparison_ids), 'new decision')}."
-        )
+        click.echo(outcome.headline())
     show_loose_ends(outcome)
     sys.exit(2 if outcome.problems else 0)
 
@@ -149,8 +147,6 @@ def ingest_and_report(
     from evalpair.report.terminal import progress, say
     from evalpair.store.commits import Store
 
-    if not model.strip():
-        raise EvalpairError("The model's name is empty.")
     fields = options.given(flags)
     roles = {role: fields.pop(role) for role in ("id", "cluster") if role in fields}
     layout = build(Layout, fields | {"columns": fields.get("columns", {}) | roles})
@@ -170,13 +166,7 @@ def ingest_and_report(
 
 
 def show_loose_ends(outcome: "Outcome") -> None:
-    lines = [
-        f"Waiting: {item.candidate}{f' under {item.plan}' if item.plan else ''}: {item.reason}."
-        for item in outcome.waiting
-    ]
-    lines += [f"Not read, as of no known format: {listing(outcome.ignored)}."] * bool(outcome.ignored)
-    lines += [f"Problem: {problem.message}" for problem in outcome.problems]
-    if lines:
+    if lines := outcome.loose_ends():
         from evalpair.report.terminal import say
 
         say("\n".join(lines), "yellow", stderr=True)

@@ -1,34 +1,54 @@
-"""The flow run once from the command line, with none of Prefect's own output."""
+"""One-off uses of Prefect from the command line, with none of its own output."""
 
 import os
 from collections.abc import Callable
 
-from evalpair.flows.server import prefect_api
+from evalpair.flows.server import prefect_api, quieten, served_server
 from evalpair.pipeline.outcome import Outcome
 from evalpair.workspace import Workspace
-
-# The logs still reach the server, where Prefect's UI shows them.
-QUIET = {
-    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
-    "PREFECT_LOGGING_HANDLERS_DEBUG_LEVEL": "CRITICAL",
-}
 
 
 def run_flow(workspace: Workspace, announce: Callable[[str], None]) -> Outcome:
     announce("Starting Prefect")
-    os.environ.update(QUIET | os.environ)
+    quieten()
     with prefect_api(workspace) as server:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
-        from evalpair.flows.judge import announcer, judge
+        from evalpair.flows.connection import require_api
+        from evalpair.flows.judge import Caller, caller, judge
 
-        if server:
-            server.wait_until_ready()
-        announcer.set(announce)
+        require_api(server)
+        caller.set(watching := Caller(announce))
         try:
-            return judge(str(workspace.root))
+            state = judge(str(workspace.root), return_state=True)
         finally:
             # Both would otherwise be sent at exit, when a temporary server is already gone.
             APILogWorker.drain_all(timeout=10)
             EventsWorker.drain_all(timeout=10)
+        if watching.outcome is None:
+            state.result()  # raises what ended the flow
+        assert watching.outcome
+        return watching.outcome
+
+
+def announce_release(workspace: Workspace, model: str) -> str | None:
+    """Emits the event, or returns why it couldn't."""
+    quieten()
+    if not os.environ.get("PREFECT_API_URL"):
+        if not (server := served_server(workspace)):
+            return "No server is running for this workspace"
+        os.environ.update(server.client_environment())
+    import httpx
+
+    from evalpair.flows import events
+    from evalpair.flows.connection import require_api
+
+    try:
+        require_api(None)
+        events.send([events.release_event(model)])
+    except ConnectionError as error:
+        return str(error)
+    except httpx.HTTPError:
+        return "The Prefect server didn't take the event"
+    return None

@@ -16,7 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from evalpair.errors import EvalpairError
-from evalpair.files import replace_text
+from evalpair.files import is_locked, replace_file
 from evalpair.workspace import Workspace
 
 HOST = "127.0.0.1"
@@ -45,7 +45,7 @@ class LocalServer:
 
     def client_environment(self) -> dict[str, str]:
         if not self.credential_file.exists():
-            replace_text(self.credential_file, f"evalpair:{secrets.token_urlsafe(24)}", mode=0o600)
+            replace_file(self.credential_file, f"evalpair:{secrets.token_urlsafe(24)}", mode=0o600)
         bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), HOST]))
         return {
             "PREFECT_HOME": str(self.workspace.state / "prefect"),
@@ -57,9 +57,9 @@ class LocalServer:
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + STARTUP_SECONDS
-        while self.process and not _answers(self.port):
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                raise EvalpairError(
+        while not _answers(self.port):
+            if (self.process and self.process.poll() is not None) or time.monotonic() > deadline:
+                raise ConnectionError(
                     f"The Prefect server didn't start. See {self.log_file}, or use `run --no-prefect`."
                 )
             time.sleep(0.05)
@@ -69,12 +69,15 @@ def served_server(workspace: Workspace) -> LocalServer | None:
     """The server of a running `evalpair serve`. The lock tells a live one from one that was killed."""
     with suppress(FileNotFoundError):
         port = json.loads(_address_file(workspace).read_bytes())["port"]
-        try:
-            with _lock(workspace).acquire(blocking=False):
-                _address_file(workspace).unlink(missing_ok=True)
-        except Timeout:
+        if is_locked(_lock_file(workspace)):
             return LocalServer(workspace, port)
     return None
+
+
+def quieten(level: str = "CRITICAL") -> None:
+    """Keeps Prefect's logs off the console. They still reach the server, whose UI shows them."""
+    for handler in ("CONSOLE", "DEBUG"):
+        os.environ.setdefault(f"PREFECT_LOGGING_HANDLERS_{handler}_LEVEL", level)
 
 
 @contextmanager
@@ -87,7 +90,7 @@ def prefect_api(workspace: Workspace, lasting_port: int | None = None) -> Iterat
         yield None
         return
     (workspace.state / "prefect").mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = _lock(workspace)
+    lock = FileLock(_lock_file(workspace))
     while not (server := served_server(workspace)):
         with suppress(Timeout):
             lock.acquire(timeout=0.2)
@@ -132,7 +135,7 @@ def _started(workspace: Workspace, lasting_port: int | None) -> Iterator[LocalSe
         )
     try:
         if lasting_port is not None:
-            replace_text(_address_file(workspace), json.dumps({"port": server.port}))
+            replace_file(_address_file(workspace), json.dumps({"port": server.port}))
         yield LocalServer(workspace, server.port, process)
     finally:
         _address_file(workspace).unlink(missing_ok=True)
@@ -154,8 +157,8 @@ def _answers(port: int) -> bool:
         connection.close()
 
 
-def _lock(workspace: Workspace) -> FileLock:
-    return FileLock(workspace.state / "server.lock")
+def _lock_file(workspace: Workspace) -> Path:
+    return workspace.state / "server.lock"
 
 
 def _address_file(workspace: Workspace) -> Path:

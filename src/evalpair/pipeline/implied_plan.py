@@ -86,7 +86,9 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
         )
     for name, datasets in unshared.items():  # or else a whole dataset would drop out of the decision
         chosen.setdefault(name, set()).update(datasets)
-    next(iter(chosen.values())).update(file.dataset for arm in arms for file in arm.unreadable)
+    next(iter(chosen.values())).update(
+        file.dataset for arm in arms for file in arm.unreadable if file.dataset
+    )
     return {name: sorted(datasets) for name, datasets in chosen.items()}
 
 

@@ -14,6 +14,7 @@ from evalpair.pipeline.outcome import Outcome, Problem
 from evalpair.plan import Layout, Plan
 from evalpair.plan.model import matches
 from evalpair.readers import Reading, Source, find_sources, read_source
+from evalpair.readers.credentials import masked
 from evalpair.run import Run, Unreadable
 from evalpair.settings import load_settings
 from evalpair.stats.sampling import thread_count
@@ -113,11 +114,13 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> Outcome:
             outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
             rows, runs = [], []
     outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
-    by_model = Inventory(store).unreadable.values()
-    outcome.problems = list(
-        dict.fromkeys(Problem(file.source, file.message) for files in by_model for file in files)
-    )
+    outcome.problems = unreadable_files(store)
     return outcome
+
+
+def unreadable_files(store: Store) -> list[Problem]:
+    by_model = Inventory(store).unreadable.values()
+    return list(dict.fromkeys(Problem(file.source, file.message) for files in by_model for file in files))
 
 
 @dataclass(frozen=True)
@@ -189,6 +192,7 @@ def _entry(
         if source.path.is_relative_to(root)
         else str(source.path.resolve())
     )
+    name = masked(name)  # old lm-eval put the model's arguments in file names
     if options.dataset:  # a harness that always writes to one path makes a run for each dataset
         name += f"#{options.dataset}"
     entry = _Entry(source, model, name, defaults, options)

@@ -32,10 +32,11 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
     inventory = Inventory(store)
     latest = {(row["plan"], row["candidate"]): row for row in store.rows("decisions")}
     models = inventory.models
+    released = [row["model"] for row in store.rows("releases")]
     jobs, waiting = [], []
     for plan in plans:
         present = plan.select(models)
-        expected = plan.select(dict.fromkeys([*inventory.unreadable, *plan.named_candidates]))
+        expected = plan.select(dict.fromkeys([*released, *inventory.unreadable, *plan.named_candidates]))
         waiting += [
             Waiting(plan.name, model, "it has no readable runs yet")
             for model in expected
@@ -60,6 +61,7 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
                 # Chained, so that inputs which change back still give a new comparison.
                 comparison_id = digest(inputs_hash, last.get("comparison_id"))
                 jobs.append(Job(plan, baseline, candidate, inputs_hash, comparison_id))
+    models = list(dict.fromkeys([*models, *released]))
     covered = {model for plan in plans for model in (plan.baseline, *plan.select(models))}
     return jobs, waiting + [
         Waiting(None, model, "no plan names it") for model in models if model not in covered

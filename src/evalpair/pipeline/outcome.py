@@ -5,8 +5,9 @@ import os
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 
-from evalpair.files import replace_text
+from evalpair.files import replace_file
 from evalpair.hashing import digest
+from evalpair.phrases import count, listing
 from evalpair.store.catalog import is_current
 from evalpair.store.folders import Folders, last_number
 from evalpair.version import VERSION
@@ -36,6 +37,19 @@ class Outcome:
     ended_at: str = ""
     seen: str = ""  # the state of the workspace that this run dealt with in full
 
+    def headline(self) -> str:
+        return f"{count(self.n_new_runs, 'new run')}, {count(len(self.comparison_ids), 'new decision')}."
+
+    def loose_ends(self) -> list[str]:
+        return [
+            *(
+                f"Waiting: {one.candidate}{f' under {one.plan}' if one.plan else ''}: {one.reason}."
+                for one in self.waiting
+            ),
+            *[f"Not read, as of no known format: {listing(self.ignored)}."] * bool(self.ignored),
+            *(f"Problem: {problem.message}" for problem in self.problems),
+        ]
+
 
 def inputs_state(workspace: Workspace) -> str:
     """Changes whenever a plan, a setting or the inbox does, without reading any of them."""
@@ -58,7 +72,7 @@ def whole_state(inputs: str, last_commit: int) -> str:
 
 def save_outcome(workspace: Workspace, outcome: Outcome) -> Outcome:
     ended = replace(outcome, ended_at=datetime.now(UTC).isoformat(timespec="seconds"))
-    replace_text(workspace.state / "last_run.json", json.dumps(asdict(ended)))
+    replace_file(workspace.state / "last_run.json", json.dumps(asdict(ended)))
     return ended
 
 

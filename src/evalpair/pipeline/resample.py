@@ -8,6 +8,8 @@ from evalpair.analysis.estimates import Calculation
 from evalpair.decide import Case
 from evalpair.stats.sampling import thread_count
 
+MOST_TASKS_OF_A_KIND = 32  # each costs Prefect's server about 30 ms
+
 Calls = list[Callable[[], Any]]
 
 
@@ -23,17 +25,15 @@ def evaluate(calls: Calls) -> list[Any]:
     return [call() for call in calls]
 
 
-def resample(cases: Iterable[Case], submit: Submit | None = None, tasks_per_kind: int | None = None) -> None:
+def resample(cases: Iterable[Case], submit: Submit | None = None) -> None:
     """Answers every calculation. Each has its own seed, so how they are dealt out changes no bit."""
     if submit is None:
         with ThreadPoolExecutor(thread_count()) as pool:
-            return resample(cases, lambda _, calls: pool.submit(evaluate, calls), tasks_per_kind)
+            return resample(cases, lambda _, calls: pool.submit(evaluate, calls))
     calculations = [calculation for case in cases for calculation in case.calculations]
     hands = [
         hand
-        for pair in zip(
-            *(_deal(calculations, kind, tasks_per_kind) for kind in ("permutation", "bootstrap")), strict=True
-        )
+        for pair in zip(*(_deal(calculations, kind) for kind in ("permutation", "bootstrap")), strict=True)
         for hand in pair
         if hand
     ]
@@ -44,9 +44,7 @@ def resample(cases: Iterable[Case], submit: Submit | None = None, tasks_per_kind
     return None
 
 
-def _deal(
-    calculations: Sequence[Calculation[Any]], kind: str, count: int | None
-) -> list[list[Calculation[Any]]]:
-    count = count or 2 * thread_count()
+def _deal(calculations: Sequence[Calculation[Any]], kind: str) -> list[list[Calculation[Any]]]:
+    count = min(MOST_TASKS_OF_A_KIND, 2 * thread_count())
     largest_first = sorted((one for one in calculations if one.kind == kind), key=lambda one: -one.size)
     return [largest_first[start::count] for start in range(count)]

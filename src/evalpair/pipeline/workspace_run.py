@@ -22,7 +22,6 @@ class Runner:
 
     call: Callable[[str, Callable[[], Any]], Any] = lambda name, step: step()
     submit: "Submit | None" = None
-    tasks_per_kind: int | None = None
     announce: Callable[[str], None] = lambda activity: None
 
     def step(self, name: str, work: Callable[[], Result]) -> Result:
@@ -34,7 +33,7 @@ def run_workspace(workspace: Workspace, runner: Runner | None = None) -> Outcome
     runner = runner or Runner()
     workspace.state.mkdir(exist_ok=True)
     runner.announce("Waiting for another run to finish")
-    with FileLock(workspace.state / "run.lock"):
+    with FileLock(workspace.run_lock):
         return save_outcome(workspace, unchanged_outcome(workspace) or _run_steps(workspace, runner))
 
 
@@ -63,7 +62,7 @@ def _run_steps(workspace: Workspace, runner: Runner) -> Outcome:
         outcome.waiting += waiting
         if cases:
             runner.announce(f"Resampling {progress}")
-            resample(cases, runner.submit, runner.tasks_per_kind)
+            resample(cases, runner.submit)
             runner.announce(f"Writing {progress}")
             outcome.comparison_ids += runner.step(
                 "write", partial(write, store, cases, [plan.plan_hash for plan in plans])

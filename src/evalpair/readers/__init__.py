@@ -12,6 +12,7 @@ from evalpair.errors import EvalpairError, InputError
 from evalpair.plan import Layout
 from evalpair.readers import limits
 from evalpair.readers.assemble import Reading
+from evalpair.readers.credentials import masked
 from evalpair.readers.harnesses.inspect_ai import read_inspect
 from evalpair.readers.harnesses.lm_eval import read_lm_eval
 from evalpair.readers.harnesses.promptfoo import read_promptfoo
@@ -26,7 +27,7 @@ from evalpair.readers.tables.roles import id_candidates
 from evalpair.readers.tables.runs import read_grid
 from evalpair.readers.tables.spreadsheet import open_spreadsheet
 from evalpair.readers.text import head_of
-from evalpair.run import CLUSTER, Run, Unreadable, find_attribute
+from evalpair.run import CLUSTER, UNKNOWN_DATASET, Run, Unreadable, find_attribute
 
 __all__ = ["NAMES_ITS_DATASETS", "Reading", "Source", "find_sources", "read_frame", "read_source"]
 
@@ -42,6 +43,8 @@ def read_source(source: Source, general: Layout, options: Layout) -> Reading:
         if source.path.stat().st_size > limits.FILE_BYTES:
             raise InputError(source.path, f"it is larger than the limit of {limits.size(limits.FILE_BYTES)}.")
         format = layout.format or recognise(source.path) or "csv"
+        if format == "inspect" and not layout.dataset:
+            dataset = UNKNOWN_DATASET  # the log names its task, and its file name only resembles that
         with _database().cursor() as connection:
             reading = _read(connection, source, layout, dataset, format)
         return Reading([_declared(run, layout) for run in reading.runs], reading.unreadable)
@@ -49,7 +52,9 @@ def read_source(source: Source, general: Layout, options: Layout) -> Reading:
         message = str(error)
     except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
         message = f"{source.path}: {error.strerror}."
-    return Reading(unreadable=[Unreadable(str(source.path), dataset, message, source.groups)])
+    return Reading(
+        unreadable=[Unreadable(masked(str(source.path)), masked(dataset), masked(message), source.groups)]
+    )
 
 
 def read_frame(frame: Any, name: str, dataset: str, layout: Layout) -> Reading:
@@ -67,13 +72,13 @@ def _read(
 ) -> Reading:
     path = source.path
     if format == "lm_eval":
-        return read_lm_eval(path, layout, dataset)
+        return read_lm_eval(path, layout, dataset, needs_results=bool(source.root) and not layout.format)
     if format == "inspect":
         return read_inspect(path, layout, is_archive=not _is_json(source))
     if format == "promptfoo":
         return read_promptfoo(path, layout, dataset, is_lines=suffix_of(path) in (".jsonl", ".ndjson"))
     if format in ("trec_eval", "ir_measures", "pytrec_eval"):
-        return read_retrieval(connection, path, layout, dataset, format, _is_json(source))
+        return read_retrieval(connection, path, dataset, format, _is_json(source))
     with _open_table(connection, source, layout, format) as grid:
         return Reading(read_grid(grid, layout, dataset, format))
 
@@ -99,6 +104,7 @@ def _declared(run: Run, layout: Layout) -> Run:
         attributes = attributes | {CLUSTER: attributes[name]}
     return replace(
         run,
+        source=masked(run.source),
         dataset=layout.dataset or run.dataset,
         settings=run.settings | layout.settings,
         attributes=attributes,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from evalpair.errors import InputError
 from evalpair.readers import limits
+from evalpair.readers.text import unzipped
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -32,7 +33,7 @@ _DAMAGE = (
 @contextmanager
 def open_archive(path: Path) -> Iterator[Archive]:
     """The declared sizes can be trusted, since reading stops at them."""
-    with path.open("rb") as stream:
+    with unzipped(path) as plain, plain.open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
                 allowance = limits.unpacked_allowance(path.stat().st_size)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.errors import InputError
+from evalpair.readers.credentials import masked_column
 from evalpair.run import (
     CLUSTER,
     COST,
@@ -73,7 +74,7 @@ def assemble(
     columns = [
         _text(items.pop(name)).take(order) if name in items else pa.nulls(size, TEXT) for name in ITEMS.names
     ]
-    labels = {name: _text(attributes.pop(name)).take(order) for name in list(attributes)}
+    labels = {name: masked_column(_text(attributes.pop(name)).take(order)) for name in list(attributes)}
     return Run(
         items=pa.table(columns, schema=ITEMS),
         scores={name: _settled(name, score, order, source, locate) for name, score in scores.items()},

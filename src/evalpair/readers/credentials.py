@@ -4,15 +4,34 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 _SAFE_SETTINGS = """
     pretrained model peft delta engine revision dtype quantization load_in_4bit load_in_8bit
     temperature top_p top_k do_sample max_gen_toks max_tokens max_new_tokens reasoning_effort reasoning_tokens
 """
 _SECRET_KEY = re.compile(
-    r"(api|access|private|secret|subscription)[_-]?key|secret|passw(or)?d|credential|authori[sz]ation|bearer|cookie"
-    r"|(^|[_.-]|auth|api|access|session)token$|^(auth|headers)$",
+    r"(api|access|private|secret|subscription|openai|anthropic|azure|\bx)[_-]?key|secret$|passw(or)?d$|credential"
+    r"|authori[sz]ation|(^|[_.-]|auth|api|access|session|hf)token$|(^|\.)(auth|headers|cookies?)(\.|$)",
     re.IGNORECASE,
 )
+# In RE2's syntax too: a password in a URL, a key in a command or argument list, or a key known by its prefix.
+_SECRET_VALUE = (
+    r"(://)[^/\s@]+@"
+    r"|((?i:api[_-]?key|access[_-]?key|[_-]token|secret|password)(?:=|:\s?)|--[\w-]*(?:key|token)[ =])[^\s,;&/]+"
+    r"|\b(?:sk-[\w-]{16,}|hf_\w{20,})"
+)
+_MASK = r"\1\2***"
+
+
+def masked(text: str) -> str:
+    return re.sub(_SECRET_VALUE, _MASK, text)
+
+
+def masked_column(column: pa.Array) -> pa.Array:
+    is_suspect = pc.any(pc.match_substring_regex(column, _SECRET_VALUE)).as_py()
+    return pc.replace_substring_regex(column, _SECRET_VALUE, _MASK) if is_suspect else column
 
 
 def safe_settings(prefix: str, arguments: Any) -> dict[str, str]:
@@ -28,10 +47,8 @@ def safe_settings(prefix: str, arguments: Any) -> dict[str, str]:
 
 def safe_name(name: str) -> str:
     """A model can be named by a URL, with a password before the host or a key after the path."""
-    return (
-        re.sub(r"(://)(?:[^/\s]*@)?([^/?#\s]*)\S*", r"\1\2", name)
-        if "://" in name and not name.startswith("file:")
-        else name
+    return masked(
+        name if name.startswith("file:") else re.sub(r"(://)(?:[^/\s]*@)?([^/?#\s]*)\S*", r"\1\2", name)
     )
 
 

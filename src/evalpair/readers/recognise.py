@@ -9,8 +9,7 @@ from evalpair.readers.text import head_of
 
 _BINARY = {".parquet": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx"}
 _TEXT = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_HARNESS = {".eval": "inspect", ".trec_eval": "trec_eval"}
-SUFFIXES = _BINARY | _TEXT | _HARNESS
+SUFFIXES = _BINARY | _TEXT | {".eval": "inspect", ".trec_eval": "trec_eval"}
 
 
 def suffix_of(path: Path) -> str:
@@ -46,8 +45,8 @@ def _json_kind(path: Path, head: str) -> str | None:
         return "lm_eval"
     if (
         has("evalId", "results")
-        or has("gradingResult")
-        or has("promptIdx")
+        or has("gradingResult", "prompt")
+        or has("promptIdx", "prompt")
         or has("results", "prompt", "raw", "vars", "success")
     ):
         return "promptfoo"

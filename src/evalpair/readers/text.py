@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from evalpair.errors import InputError
 from evalpair.readers import limits
 
 CHUNK_BYTES, HEAD_BYTES = 2**20, 2**18
+_HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
 
 def byte_chunks(path: Path, limit: int = limits.FILE_BYTES) -> Iterator[bytes]:
@@ -49,11 +51,28 @@ def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BY
         raise InputError(path, f"'{encoding}' is no known encoding. Try windows-1252 or euc-kr.") from None
 
 
+def json_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BYTES) -> Iterator[str]:
+    """JSON's text. An output cut in the middle of an emoji leaves an escape that strict parsers refuse."""
+    held = ""
+    for chunk in text_chunks(path, encoding, limit):
+        text = held + chunk
+        end = len(text) - len(
+            re.findall(r"(?:\\[\\\w]*)?$", text[-64:])[0]
+        )  # an escape may go on in the next chunk
+        yield (
+            _HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", text[:end])
+            if "\\ud" in text
+            else text[:end]
+        )
+        held = text[end:]
+    yield held
+
+
 class LineGauge:
     """Bounds the longest line of a text as it streams past, and refuses one beyond the limit."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.longest = path, 0
+        self.path, self.longest, self.last_character, self.has_quotes = path, 0, "", False
 
     def measure(self, chunks: Iterable[str]) -> Iterator[str]:
         unbroken = 0
@@ -66,13 +85,15 @@ class LineGauge:
             self.longest = max(
                 self.longest, 2 * unbroken + 4 * CHUNK_BYTES
             )  # UTF-8 can be longer than the source
+            self.has_quotes = self.has_quotes or '"' in chunk
+            self.last_character = chunk[-1:] or self.last_character
             yield chunk
 
 
 def text_blocks(path: Path) -> Iterator[str]:
     """Runs of whole lines, each ending in a newline."""
     pending: list[str] = []
-    for chunk in LineGauge(path).measure(text_chunks(path)):
+    for chunk in LineGauge(path).measure(json_chunks(path)):
         end = chunk.rfind("\n") + 1
         if end:
             yield "".join([*pending, chunk[:end]])
@@ -84,6 +105,18 @@ def text_blocks(path: Path) -> Iterator[str]:
 def head_of(path: Path) -> str:
     """Enough of the text to recognise it by, whatever the file is."""
     return webencodings.decode(next(byte_chunks(path), b"")[:HEAD_BYTES], "utf-8")[0].replace("\r", "\n")
+
+
+@contextmanager
+def unzipped(path: Path) -> Iterator[Path]:
+    """For formats that are read out of order."""
+    if path.suffix.lower() != ".gz":
+        yield path
+        return
+    with tempfile.NamedTemporaryFile(prefix="evalpair-") as stream:
+        stream.writelines(byte_chunks(path))
+        stream.flush()
+        yield Path(stream.name)
 
 
 @contextmanager

@@ -12,10 +12,19 @@ import duckdb
 
 from evalpair import database
 from evalpair.database import glob_literal
-from evalpair.files import replace_text
+from evalpair.files import replace_file
 from evalpair.hashing import digest
 from evalpair.store.folders import Folders
 from evalpair.views import COMPARISON_VIEWS, LEDGER_VIEWS, STATUSES, STORED_VIEWS
+
+_SQL_TYPES = {
+    "text": "VARCHAR",
+    "json": "VARCHAR",
+    "texts": "VARCHAR[]",
+    "int": "BIGINT",
+    "bool": "BOOLEAN",
+    "time": "TIMESTAMPTZ",
+}
 
 
 def view_definitions(folders: Folders) -> dict[str, str]:
@@ -26,9 +35,9 @@ def view_definitions(folders: Folders) -> dict[str, str]:
         return f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
 
     def indexed(view: str) -> str:
-        files = glob_literal(folders.index, f"/[0-9]*/{view}.parquet")
-        snapshots = f"read_parquet({files}, filename = true, union_by_name = true, hive_partitioning = false)"
-        return f"(SELECT * FROM {snapshots} QUALIFY filename = max(filename) OVER ())"
+        types = {name: _SQL_TYPES[kind] for name, (kind, _) in STORED_VIEWS[view].columns.items()}
+        options = f"format = 'newline_delimited', hive_partitioning = false, columns = {types | {'sequence': 'BIGINT'}}"
+        return f"read_json({glob_literal(folders.index_file(view))}, {options})"
 
     def public(view: str) -> str:
         return ", ".join(f'"{column}"' for column in STORED_VIEWS[view].columns)
@@ -46,7 +55,7 @@ def view_definitions(folders: Folders) -> dict[str, str]:
     unit = f'run_id, model, dataset, unit_id, "repeat", {cluster} AS cluster'
     return {
         **{view: f"SELECT * FROM {committed(view)} WHERE {published}" for view in COMPARISON_VIEWS},
-        **{view: f"SELECT {public(view)} FROM {indexed(view)} ORDER BY sequence" for view in LEDGER_VIEWS},
+        **{view: f"SELECT {public(view)} FROM {indexed(view)}" for view in LEDGER_VIEWS},
         "latest_decisions": f"SELECT {public('decisions')} FROM {latest('decisions', 'plan, candidate')}",
         "current_runs": f"SELECT {public('runs')} FROM {indexed('runs')} WHERE run_id IN ({in_force})",
         "scores": f"SELECT {unit}, unnest(metrics) AS metric, unnest(metric_values) AS value,"
@@ -81,15 +90,19 @@ def refresh_catalog(folders: Folders) -> None:
     draft = folders.workspace.state / "draft.duckdb"
     for leftover in (draft, _log_of(draft)):
         leftover.unlink(missing_ok=True)
-    with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
-        _create(connection, definitions, definitions)
+    try:
+        with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
+            _create(connection, definitions, definitions)
+            connection.execute("CHECKPOINT")  # closing would hide a failure to write
+    except (duckdb.OperationalError, duckdb.FatalException) as error:
+        raise OSError(f"{catalog} can't be written: {error}") from None
     if catalog.exists() and _may_hold_own_work(catalog, definitions):
         aside = catalog.with_name(f"evalpair-{time.strftime('%Y%m%dT%H%M%S')}.duckdb")
         if _log_of(catalog).exists():
             _log_of(catalog).replace(_log_of(aside))
         catalog.replace(aside)
     draft.replace(catalog)
-    replace_text(_marker(folders), _signature(folders))
+    replace_file(_marker(folders), _signature(folders))
 
 
 def _create(

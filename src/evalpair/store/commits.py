@@ -1,19 +1,16 @@
 """Reading and writing the store.
 
-A write is a folder that one rename publishes. An index then gathers the ledger views of all commits, so
-that neither a run nor a query slows down with age. The views show only what the index holds, and whoever
-next opens the store finishes an index that a crash interrupted.
+A write is a folder that one rename publishes. The views show it once the index holds it, and whoever next
+opens the store finishes an index that a crash interrupted.
 """
 
 import json
 import shutil
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -21,45 +18,45 @@ from filelock import FileLock
 
 from evalpair import tables
 from evalpair.errors import StoreError
-from evalpair.files import publish_folder, replace_text
+from evalpair.files import publish_folder, replace_file
 from evalpair.run import ITEMS, Run
 from evalpair.stats.sampling import thread_count
 from evalpair.store import items
 from evalpair.store.catalog import refresh_catalog
-from evalpair.store.folders import FORMAT_VERSION, Folders, last_number, numbered, numbers_in
+from evalpair.store.folders import FORMAT_VERSION, Folders, numbered
+from evalpair.store.index import Index
 from evalpair.tables import Row, Tables
-from evalpair.views import COMPARISON_VIEWS, LEDGER_VIEWS, STORED_VIEWS
+from evalpair.views import COMPARISON_VIEWS, STORED_VIEWS
 from evalpair.workspace import Workspace
-
-# A query that listed a snapshot just before the next appeared must still be able to open it.
-SNAPSHOT_GRACE_SECONDS = 10
 
 
 class Store:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.folders = workspace, Folders(workspace)
-        self._ledger: Tables = {}
-        self._rows: dict[str, list[Row]] = {}
-        self.last_commit = -1
+        self._index = Index(self.folders, lambda path: _read(path).to_pylist())
         self.folders.check_format()
         with self._locked():
             if not self.folders.format_file.exists():
-                replace_text(self.folders.format_file, json.dumps({"version": FORMAT_VERSION}) + "\n")
+                replace_file(self.folders.format_file, json.dumps({"version": FORMAT_VERSION}) + "\n")
             if self.last_commit < 0:  # a view over no files is an error, so each starts with an empty one
                 empty = {view: tables.schema(view).empty_table() for view in STORED_VIEWS}
                 self._publish(empty | {"items-none": items.STORED_ITEMS.empty_table()})
             refresh_catalog(self.folders)
 
+    @property
+    def last_commit(self) -> int:
+        return self._index.last_commit
+
     def rows(self, view: str) -> list[Row]:
-        """A ledger view, oldest row first. Each row also has its `commit`."""
-        if view not in self._rows:
-            self._rows[view] = self._ledger[view].to_pylist()
-        return self._rows[view]
+        """A ledger view, oldest row first. Each row also has its `commit` and `sequence`."""
+        return self._index.rows[view]
 
     def commit(self, new: Mapping[str, pa.Table], runs: Sequence[Run] = ()) -> list[Run]:
         """Stores the rows, and those runs that it doesn't hold yet, which it returns."""
         with self._locked():
-            held = set(self._ledger["runs"]["run_id"].to_pylist())
+            if "decisions" in new and self.decisions_among(new["decisions"]["comparison_id"].to_pylist()):
+                return []  # a retry, after a fault that came once the commit was in place
+            held = {row["run_id"] for row in self.rows("runs")}
             fresh = {run.run_id: run for run in runs if run.run_id not in held}
             files = {**new, "runs": tables.from_rows("runs", map(items.run_row, fresh.values()))}
             if files := {name: table for name, table in files.items() if len(table)}:
@@ -69,6 +66,10 @@ class Store:
     def load_run(self, row: Row) -> Run:
         path = numbered(self.folders.commits, row["commit"]) / f"items-{row['run_id']}.parquet"
         return items.from_table(row, _read(path))
+
+    def decisions_among(self, comparison_ids: Collection[str]) -> list[Row]:
+        wanted = set(comparison_ids)
+        return [row for row in self.rows("decisions") if row["comparison_id"] in wanted] if wanted else []
 
     def find_decision(self, comparison_id: str) -> Row:
         """The start of an id is enough."""
@@ -97,54 +98,20 @@ class Store:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         """The operating system releases the lock however the process ends."""
-        self.folders.index.mkdir(parents=True, exist_ok=True)
+        self.workspace.state.mkdir(exist_ok=True)
         self.folders.commits.mkdir(parents=True, exist_ok=True)
         with FileLock(self.workspace.state / "commit.lock"):
-            self._catch_up()
             try:
+                self._index.catch_up()
                 yield
             finally:
-                self._sweep()
+                shutil.rmtree(self.folders.staging, ignore_errors=True)
+                for draft in self.folders.index_marker.parent.glob(".*.draft"):
+                    draft.unlink()
 
     def _publish(self, files: Mapping[str, pa.Table | Run]) -> None:
         _write_folder(files, self.folders.staging, numbered(self.folders.commits, self.last_commit + 1))
-        self._catch_up()
-
-    def _catch_up(self) -> None:
-        folders = self.folders
-        head, indexed = last_number(folders.commits), last_number(folders.index)
-        if indexed > head:  # the store was restored from a backup
-            shutil.rmtree(folders.index)
-            folders.index.mkdir()
-            indexed = -1
-        if head == self.last_commit == indexed:
-            return
-        if indexed != self.last_commit:
-            snapshot = numbered(folders.index, indexed)
-            self._ledger = {
-                view: _read(snapshot / f"{view}.parquet") for view in LEDGER_VIEWS if indexed >= 0
-            }
-        if indexed < head:
-            self._ledger = {view: self._extended(view, range(indexed + 1, head + 1)) for view in LEDGER_VIEWS}
-            _write_folder(self._ledger, folders.index / ".staging", numbered(folders.index, head))
-        self.last_commit, self._rows = head, {}
-
-    def _extended(self, view: str, commits: range) -> pa.Table:
-        parts = [self._ledger[view].drop_columns("sequence")] if view in self._ledger else []
-        for number in commits:
-            if (path := numbered(self.folders.commits, number) / f"{view}.parquet").exists():
-                part = _read(path)
-                parts.append(part.append_column("commit", pa.array(np.full(len(part), number))))
-        whole = pa.concat_tables(parts).combine_chunks()
-        return whole.append_column("sequence", pa.array(np.arange(len(whole))))
-
-    def _sweep(self) -> None:
-        for draft in (self.folders.staging, self.folders.index / ".staging"):
-            shutil.rmtree(draft, ignore_errors=True)
-        snapshots = [numbered(self.folders.index, number) for number in numbers_in(self.folders.index)]
-        for old, successor in zip(snapshots, snapshots[1:], strict=False):  # noqa: RUF007
-            if time.time() - successor.stat().st_mtime > SNAPSHOT_GRACE_SECONDS:
-                shutil.rmtree(old, ignore_errors=True)
+        self._index.catch_up()
 
 
 def _write_folder(files: Mapping[str, pa.Table | Run], draft: Path, destination: Path) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalpair.errors import StoreError
+from evalpair.views import LEDGER_VIEWS
 from evalpair.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -29,9 +30,16 @@ class Folders:
         return self.workspace.store / ".staging"
 
     @property
-    def index(self) -> Path:
-        """Snapshots of the ledger views, each numbered after the last commit that it holds."""
-        return self.workspace.state / "index"
+    def index_marker(self) -> Path:
+        """Holds the number of the last commit that is in the index."""
+        return self.workspace.state / "index" / "last_commit.txt"
+
+    def index_file(self, view: str) -> Path:
+        return self.index_marker.with_name(f"{view}.jsonl")
+
+    def last_indexed(self) -> int:
+        is_whole = self.index_marker.exists() and all(self.index_file(view).exists() for view in LEDGER_VIEWS)
+        return int(self.index_marker.read_text()) if is_whole else -1
 
     def check_format(self) -> None:
         try:
@@ -47,16 +55,13 @@ class Folders:
             )
 
     def is_indexed(self) -> bool:
-        return last_number(self.commits) == last_number(self.index) >= 0
+        return last_number(self.commits) == self.last_indexed() >= 0
 
 
 def numbered(parent: Path, number: int) -> Path:
     return parent / f"{number:08d}"
 
 
-def numbers_in(parent: Path) -> list[int]:
-    return sorted(int(name) for name in os.listdir(parent) if name.isdecimal()) if parent.is_dir() else []  # noqa: PTH208
-
-
 def last_number(parent: Path) -> int:
-    return max(numbers_in(parent), default=-1)
+    names = os.listdir(parent) if parent.is_dir() else []  # noqa: PTH208
+    return max((int(name) for name in names if name.isdecimal()), default=-1)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from evalpair.run import Unreadable
+from evalpair.run import UNKNOWN_DATASET, Unreadable
 from evalpair.store.commits import Store
 from evalpair.tables import Row
 from evalpair.verify.selection import Holding
@@ -49,12 +49,14 @@ class Inventory:
             Holding(row["dataset"], [*row["metrics"], *json.loads(row["not_compared"])], row["groups"])
             for row in self.runs[model]
         ]
-        return read + [Holding(file.dataset, None, file.groups) for file in self.unreadable[model]]
+        return read + [
+            Holding(file.dataset, None, file.groups) for file in self.unreadable[model] if file.dataset
+        ]
 
     def entrant(self, model: str, datasets: Collection[str]) -> Entrant:
         return Entrant(
             model,
             sorted(row["run_id"] for row in self.runs[model] if row["dataset"] in datasets),
-            [file for file in self.unreadable[model] if file.dataset in datasets],
+            [file for file in self.unreadable[model] if file.dataset in (*datasets, UNKNOWN_DATASET)],
             sorted({row["dataset"] for row in self.runs[model] if row["dataset"] not in datasets}),
         )

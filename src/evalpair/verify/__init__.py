@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from evalpair.errors import suggestion
 from evalpair.phrases import listing
 from evalpair.plan import Metric, Plan, StopRule
+from evalpair.run import UNKNOWN_DATASET
 from evalpair.verify.datasets import Paired, check_dataset
 from evalpair.verify.findings import Finding, MismatchError
 from evalpair.verify.merged import Merged
@@ -88,7 +89,7 @@ class _Verifier:
             Finding("unreadable", "error", file.message, dataset)
             for arm in self.arms
             for file in arm.unreadable
-            if file.dataset == dataset
+            if file.dataset in (dataset, UNKNOWN_DATASET)
         ]
         runs = [[run for run in arm.runs if run.dataset == dataset] for arm in self.arms]
         self.sizes[dataset] = 0
@@ -162,7 +163,7 @@ class _Verifier:
         """Says what the comparison leaves out."""
         for arm in self.arms:
             for file in arm.unreadable:
-                if file.dataset not in in_play:
+                if file.dataset not in (*in_play, UNKNOWN_DATASET):
                     self.verified.findings.append(
                         Finding("unreadable", "warning", file.message, file.dataset)
                     )

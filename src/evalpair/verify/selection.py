@@ -33,7 +33,7 @@ class Arm:
     @property
     def holdings(self) -> list[Holding]:
         read = [Holding(run.dataset, [*run.scores, *run.not_compared], run.groups) for run in self.runs]
-        return read + [Holding(file.dataset, None, file.groups) for file in self.unreadable]
+        return read + [Holding(file.dataset, None, file.groups) for file in self.unreadable if file.dataset]
 
 
 def holding_metric(metric: str, holdings: Sequence[Holding]) -> list[Holding]:

@@ -12,7 +12,7 @@ import rapidjson
 
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.text import text_blocks, text_chunks
+from evalpair.readers.text import json_chunks, text_blocks, text_chunks
 
 Json = dict[str, Any]
 # Sees each object as it closes, and may replace it with something smaller.
@@ -20,7 +20,7 @@ Shrink = Callable[[Json], Any]
 
 
 def load_document(path: Path, shrink: Shrink | None = None) -> Any:
-    chunks = filter(None, text_chunks(path, limit=limits.DOCUMENT_BYTES))
+    chunks = filter(None, json_chunks(path, limit=limits.DOCUMENT_BYTES))
     decoder = type("Decoder", (rapidjson.Decoder,), {"end_object": staticmethod(shrink)} if shrink else {})()
     with _parsing(path, ""):
         return decoder(SimpleNamespace(read=lambda size: next(chunks, "")))

@@ -167,6 +167,8 @@ def _require_whole(path: Path, log: Json, samples: Sequence[_Sample]) -> None:
             path,
             f"the run is unfinished (its status is '{log['status']}'). Finish it with `inspect eval-retry`.",
         )
+    if log.get("invalidated") and all(sample.record.status != UNGRADED for sample in samples):
+        raise InputError(path, "the log is marked as invalidated. Run it again.")
     if len(samples) < planned or not samples:
         raise InputError(
             path, f"it holds {len(samples):,} samples, and its header counts {planned:,}. Log every sample."

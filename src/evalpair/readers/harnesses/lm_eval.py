@@ -10,19 +10,30 @@ from evalpair.errors import InputError
 from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading, assemble
 from evalpair.readers.harnesses.documents import expecting
-from evalpair.readers.harnesses.lm_eval_files import companions, task_of
+from evalpair.readers.harnesses.lm_eval_files import (
+    companions,
+    has_timestamp,
+    results_files,
+    task_among,
+    task_of,
+)
 from evalpair.readers.harnesses.lm_eval_results import Task, read_tasks
 from evalpair.readers.harnesses.lm_eval_samples import Samples, read_samples
 from evalpair.readers.text import head_of
 from evalpair.run import ITEMS, Floats, Indices, Run, Score, Unreadable
 
 
-def read_lm_eval(path: Path, layout: Layout, dataset: str) -> Reading:
-    name = task_of(path)
-    if name is None and '"doc_id"' not in head_of(path):
+def read_lm_eval(path: Path, layout: Layout, dataset: str, needs_results: bool) -> Reading:
+    if not task_of(path) and '"doc_id"' not in head_of(path):
         return _check_samples_exist(path)
-    tasks = [read_tasks(results) for results in companions(path)]
-    task = next((found[name] for found in tasks if name and name in found), Task())
+    tasks = {name: task for results in results_files(path) for name, task in read_tasks(results).items()}
+    name = task_among(path, tasks)
+    if needs_results and name is None:  # it may still be on its way, with the counts and directions
+        raise InputError(
+            path,
+            "no results file beside it has its task and timestamp. Copy that too, or give --format lm_eval.",
+        )
+    task = tasks[name] if name else Task()
     metrics = list(dict.fromkeys(metric for metric, _ in task.reported))
     with expecting("lm-evaluation-harness", path):
         samples = read_samples(path, metrics, task.generates_text, layout.excerpt_length)
@@ -31,13 +42,16 @@ def read_lm_eval(path: Path, layout: Layout, dataset: str) -> Reading:
 
 def _check_samples_exist(path: Path) -> Reading:
     """The harness only warns when it fails to write a samples file."""
-    present = set(map(task_of, companions(path)))
-    problem = "{}: no samples file for {} has its timestamp. Copy that too, or rerun with --log_samples."
-    tasks = read_tasks(path).items()
+    tasks = read_tasks(path)
+    present = {
+        task_among(other, tasks)
+        for other in (companions(path) if has_timestamp(path) else path.parent.glob("*.jsonl*"))
+    }
+    problem = "{}: there is no samples file for {} from this run. Copy that too, or rerun with --log_samples."
     return Reading(
         unreadable=[
             Unreadable(str(path), name, problem.format(path, name), task.groups)
-            for name, task in tasks
+            for name, task in tasks.items()
             if name not in present
         ]
     )

@@ -1,6 +1,7 @@
 """How lm-evaluation-harness names its files. One folder often holds many runs, told apart by timestamp."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 _NAME = re.compile(
@@ -16,6 +17,25 @@ def task_of(path: Path) -> str | None:
 
 def has_timestamp(path: Path) -> bool:
     return bool(_NAME.fullmatch(path.name))
+
+
+def task_among(path: Path, tasks: Collection[str]) -> str | None:
+    """Version 0.4.2 wrote no timestamp, and put the model's arguments before the task."""
+    stem = re.sub(r"\.jsonl?(\.gz)?$", "", path.name)
+    fitting = [
+        task
+        for task in tasks
+        if task == task_of(path) or (not has_timestamp(path) and stem.endswith(f"_{task}"))
+    ]
+    return max(fitting, key=len, default=None)
+
+
+def results_files(path: Path) -> list[Path]:
+    return (
+        companions(path)
+        if has_timestamp(path)
+        else [*path.parent.glob("results.json"), *path.parent.glob("results.json.gz")]
+    )
 
 
 def companions(path: Path) -> list[Path]:

@@ -11,7 +11,7 @@ from evalpair.errors import InputError
 from evalpair.hashing import CONTENT_HASH_LENGTH, digest
 from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading
-from evalpair.readers.credentials import safe_name, without_secrets
+from evalpair.readers.credentials import masked, safe_name, without_secrets
 from evalpair.readers.harnesses.documents import Json, expecting, load_document, load_lines
 from evalpair.readers.harnesses.records import Record, labels_of, run_of
 from evalpair.run import COST, ERROR, LATENCY, OK, RESOURCES, TIMEOUT
@@ -70,15 +70,18 @@ def read_promptfoo(path: Path, layout: Layout, dataset: str, is_lines: bool) -> 
 def _row(row: Json, layout: Layout, place: str = "") -> _Row:
     case, response, length = row.get("testCase") or {}, row.get("response") or {}, layout.excerpt_length
     given = case.get("vars") or row.get("vars") or {}
-    variables = without_secrets({name: value for name, value in given.items() if not name.startswith("_")})
-    assertions = without_secrets(case.get("assert") or [])
+    variables = {name: value for name, value in given.items() if not name.startswith("_")}
+    assertions = without_secrets(case.get("assert") or [])  # a grader's key may change between runs
     metadata, output = case.get("metadata") or {}, response.get("output")
     item = {
         "unit_id": None if metadata.get("id") is None else str(metadata["id"]),
         "fingerprint": digest(variables, assertions, length=CONTENT_HASH_LENGTH)
         if variables or assertions
         else None,
-        "input": "\n".join(f"{name}: {_text(value)}" for name, value in variables.items())[:length] or None,
+        "input": masked(
+            "\n".join(f"{name}: {_text(value)}" for name, value in without_secrets(variables).items())
+        )[:length]
+        or None,
         "output": None if output is None else _text(output)[:length] or None,
     }
     usage = response.get("tokenUsage") or {}

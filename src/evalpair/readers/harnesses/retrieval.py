@@ -13,17 +13,18 @@ from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading
 from evalpair.readers.harnesses.documents import expecting, load_document, load_lines
 from evalpair.readers.tables.grid import Grid
+from evalpair.readers.tables.numbers import looks_like_a_score
 from evalpair.readers.tables.runs import read_grid
 from evalpair.readers.text import text_blocks
 
 MEASURE = re.compile(
-    r"runid|num_\w+|map|gm_map|rprec|bpref|recip_rank|infap|(iprec|set)_\w+.*"
+    r"runid|11pt_avg|num_\w+|map|gm_map|rprec|bpref|recip_rank|infap|(iprec|set)_\w+.*"
     r"|(m?ap|m?rr|ndcg|err|rbp|p|r|recall|success|judged|map_cut|ndcg_cut)(\(.*\))?([_@.]\d+)?",
     re.IGNORECASE,
 )
 _TOTALS = ("all", "amean")
 _DESCRIPTIVE = re.compile(
-    r"runid|num_?q|num_?ret|num_?rel|num_nonrel_judged_ret|relstring|unj_\d+|rbp_resid|judged.*",
+    r"runid|11pt_avg|num_?q|num_?ret|num_?rel|num_nonrel_judged_ret|relstring|unj_\d+|rbp_resid|judged.*",
     re.IGNORECASE,
 )
 
@@ -36,7 +37,11 @@ def fields_of(line: str) -> list[str]:
 
 def column_order(rows: Sequence[Sequence[str]]) -> str | None:
     """trec_eval puts the measure first, and ir_measures the query."""
-    if not rows or any(len(row) != 3 for row in rows):
+    if (
+        not rows
+        or any(len(row) != 3 for row in rows)
+        or not (looks_like_a_score(rows[0][2]) or rows[0][0] == "runid")
+    ):
         return None
     first, second = (any(MEASURE.fullmatch(row[place]) for row in rows) for place in (0, 1))
     if first and second:  # queries named like P_1 or r3
@@ -53,13 +58,21 @@ def column_order(rows: Sequence[Sequence[str]]) -> str | None:
 def read_retrieval(
     connection: duckdb.DuckDBPyConnection,
     path: Path,
-    layout: Layout,
     dataset: str,
     format: str,
     is_json: bool,
 ) -> Reading:
     with expecting(format, path):
         entries = list(_json_entries(path, format) if is_json else _text_entries(path, format))
+    counted = next(
+        (value for _, query, measure, value in entries if (query, measure) == ("all", "num_q")), ""
+    )
+    found = len({query for _, query, _, _ in entries} - {"all"})
+    if counted.isdecimal() and 0 < found < int(counted):
+        raise InputError(
+            path,
+            f"it has {found:,} queries, and its own num_q counts {int(counted):,}. Copy the whole file again.",
+        )
     left_out = {measure for measure in {entry[2] for entry in entries} if _DESCRIPTIVE.fullmatch(measure)}
     entries = [entry for entry in entries if entry[1] not in _TOTALS and entry[2] not in left_out]
     if not entries:
@@ -73,7 +86,7 @@ def read_retrieval(
         places.__getitem__,
         decimal=".",
     )
-    (run,) = read_grid(grid, Layout(settings=layout.settings), dataset, format)
+    (run,) = read_grid(grid, Layout(), dataset, format)
     why = "it describes the run or the judgments, not their quality"
     return Reading(
         [

@@ -12,15 +12,19 @@ from duckdb.sqltypes import DuckDBPyType
 from evalpair.database import glob_literal, identifier, literal
 from evalpair.errors import InputError
 from evalpair.readers.tables.grid import Grid, name_columns
+from evalpair.readers.text import unzipped
 
 
 @contextmanager
 def open_parquet(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[Grid]:
     try:
-        relation = connection.sql(
-            f"FROM read_parquet({glob_literal(path.resolve())}, hive_partitioning = false)"
-        )
-        yield _typed_grid(str(path), relation)
+        with unzipped(path) as plain:
+            files = glob_literal(plain.resolve())
+            yield _typed_grid(
+                str(path), connection.sql(f"FROM read_parquet({files}, hive_partitioning = false)")
+            )
+    except duckdb.OutOfMemoryException:
+        raise
     except (duckdb.Error, UnicodeDecodeError) as error:
         problem = f"not a whole Parquet file ({str(error).splitlines()[0]}). Copy it again."
         raise InputError(path, problem) from None

@@ -38,12 +38,10 @@ def open_delimited(
     fields = [f"f{position}" for position in range(len(header.names))]
     gauge = LineGauge(path)
     with spooled(
-        _without_empty_rows(
-            gauge.measure(chain(["".join(lines[header.last_line :])], chunks)), header, quotes := [0]
-        )
+        _without_empty_rows(gauge.measure(chain(["".join(lines[header.last_line :])], chunks)), header)
     ) as body:
         # Small buffers let DuckDB read in parallel, but a quoted value may run over any number of lines.
-        longest = min(limits.RECORD_BYTES if quotes[0] else gauge.longest, body.stat().st_size + 2**10)
+        longest = min(limits.RECORD_BYTES if gauge.has_quotes else gauge.longest, body.stat().st_size + 2**10)
         # Rejected rows aren't asked for: with `store_rejects`, a row longer than the buffer vanishes unreported.
         relation = connection.sql(
             f"FROM read_csv({glob_literal(body)}, auto_detect = false, header = false, strict_mode = true,"
@@ -51,6 +49,9 @@ def open_delimited(
             f" columns = {dict.fromkeys(fields, 'VARCHAR')}, max_line_size = {longest},"
             f" buffer_size = {max(longest, 2**16) + 2**10}, hive_partitioning = false)"
         )
+
+        if gauge.last_character == header.delimiter:
+            _refuse_a_cut_last_row(path, body, header)
 
         def locate(row: int) -> str:
             return f"line {next(islice(_records(path, body, header), row, None))}"
@@ -61,18 +62,18 @@ def open_delimited(
             raise _malformed(path, body, header, str(error).splitlines()[0]) from None
 
 
-def _without_empty_rows(chunks: Iterable[str], header: _Header, quotes: list[int]) -> Iterator[str]:
-    """Blanks the lines that hold only spaces and delimiters, which DuckDB would call ragged. Counts the quotes."""
+def _without_empty_rows(chunks: Iterable[str], header: _Header) -> Iterator[str]:
+    """Blanks the lines that hold only spaces and delimiters, which DuckDB would call ragged."""
     empty_row = re.compile(f"\\n[ \\t{re.escape(header.delimiter)}]+(?=\\n)")
-    tail = "\n"
+    tail, quotes = "\n", 0
     for chunk in chain(chunks, ["\n"]):
         text = tail + chunk
         end, start = max(0, text.rfind("\n")), 0
         for found in empty_row.finditer(text):
-            quotes[0] += text.count('"', start, found.start())
-            yield text[start : found.end() if quotes[0] % 2 else found.start() + 1]
+            quotes += text.count('"', start, found.start())
+            yield text[start : found.end() if quotes % 2 else found.start() + 1]
             start = found.end()
-        quotes[0] += text.count('"', start, end)
+        quotes += text.count('"', start, end)
         yield text[start:end]
         tail = text[end:]
 
@@ -123,8 +124,23 @@ def _records(path: Path, body: Path, header: _Header) -> Iterator[int]:
             raise InputError(path, f"the row is longer than the limit of {limit}.", f"line {line}") from None
 
 
+def _refuse_a_cut_last_row(path: Path, body: Path, header: _Header) -> None:
+    """A copy can stop just before the last value, which would then pass for a missing result."""
+    with body.open(encoding="utf-8", newline="") as stream:
+        ends = [
+            record[-1]
+            for record in csv.reader(stream, delimiter=header.delimiter)
+            if len(record) == len(header.names) and any(record)
+        ]
+    if len(ends) > 1 and all(ends[:-1]) and not ends[-1]:
+        raise InputError(
+            path, "it stops before its last value. Copy it again, or end it with a newline if it is whole."
+        )
+
+
 def _malformed(path: Path, body: Path, header: _Header, message: str) -> InputError:
-    sum(_records(path, body, header))  # raises at a ragged row
+    for _ in _records(path, body, header):
+        pass  # it raises at a ragged row
     with body.open(encoding="utf-8", newline="") as stream:
         reader = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=True, strict=True)
         lines_read = 0

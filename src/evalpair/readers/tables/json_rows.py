@@ -14,7 +14,7 @@ from evalpair.errors import InputError
 from evalpair.readers import limits
 from evalpair.readers.assemble import Locate
 from evalpair.readers.tables.grid import Grid, name_columns
-from evalpair.readers.text import LineGauge, head_of, spooled, text_chunks
+from evalpair.readers.text import LineGauge, head_of, json_chunks, spooled
 
 Fields = Mapping[str, tuple[str, ...]]
 
@@ -28,7 +28,7 @@ def open_json(
         raise InputError(path, "it is empty. Write one JSON object for each unit.")
     lines = lines and opening != "["
     layout = "newline_delimited" if lines else "array" if opening == "[" else "unstructured"
-    chunks = text_chunks(
+    chunks = json_chunks(
         path, encoding, limits.DOCUMENT_BYTES if layout == "unstructured" else limits.FILE_BYTES
     )
     gauge = LineGauge(path)
@@ -51,7 +51,7 @@ def open_json(
             pointers = ", ".join(map(_pointer, fields.values()))
             extracted = records.project(f"json_extract_string(json, [{pointers}]) AS fields")
             yield Grid(str(path), extracted, columns, locate, decimal=".")
-        except duckdb.InvalidInputException as error:
+        except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
             raise _malformed(path, text, lines, str(error)) from None
 
 
@@ -60,24 +60,8 @@ def _discover(
 ) -> tuple[duckdb.DuckDBPyRelation, Fields]:
     structure = _structure(path, records)
     if may_wrap and isinstance(structure, dict) and records.aggregate("count(*)").fetchall() == [(1,)]:
-        # One object that wraps the rows, such as {"model": ..., "results": [...]}.
-        lists = [
-            keys
-            for keys, kind in _leaves(path, structure)
-            if isinstance(kind, list) and isinstance(kind[0], dict)
-        ]
-        if len(lists) > 1:
-            names = ", ".join(".".join(keys) for keys in lists)
-            raise InputError(
-                path, f"it holds several lists of objects ({names}). Keep the one with the results."
-            )
-        if lists:
-            records = records.project(f"unnest(json_extract(json, {_pointer(lists[0])})::JSON[]) AS json")
-            structure = _structure(path, records)
-        elif all(isinstance(kind, dict) for kind in structure.values()):  # or one keyed by id
-            entries = records.project("unnest(map_entries(json::MAP(VARCHAR, JSON))) AS entry")
-            records = entries.project("json_merge_patch(entry.value, json_object('id', entry.key)) AS json")
-            structure = _structure(path, records)
+        records = _unwrapped(path, records, structure)
+        structure = _structure(path, records)
     if not isinstance(structure, dict):
         kinds = [
             kind for (kind,) in records.project("json_type(json) = 'OBJECT' AND json <> '{}'").fetchall()
@@ -86,6 +70,44 @@ def _discover(
         raise InputError(path, "expected a JSON object for each unit, with its id and scores.", place)
     leaves = [keys for keys, _ in _leaves(path, structure)]
     return records, name_columns(path, [".".join(keys) for keys in leaves], leaves)
+
+
+def _unwrapped(
+    path: Path, whole: duckdb.DuckDBPyRelation, structure: dict[str, Any]
+) -> duckdb.DuckDBPyRelation:
+    """The rows inside one object, which holds them as a list or keyed by id."""
+    found = list(_collections(structure, ()))
+    found = [collection for collection in found if collection[1]] or found
+    if len(found) > 1:
+        names = ", ".join(".".join(keys) for keys, _ in found)
+        raise InputError(
+            path, f"it holds several collections of objects ({names}). Keep the one with the results."
+        )
+    for keys, is_list in found:
+        inner = f"json_extract(json, {_pointer(keys)})" if keys else "json"
+        if is_list:
+            return whole.project(f"unnest({inner}::JSON[]) AS json")
+        entries = whole.project(f"unnest(map_entries({inner}::MAP(VARCHAR, JSON))) AS entry")
+        return entries.project(
+            "json_merge_patch(json_object('id', entry.key), entry.value) AS json"
+        )  # its own id wins
+    return whole
+
+
+def _collections(node: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], bool]]:
+    if isinstance(node, list) and isinstance(node[0], dict):
+        yield keys, True
+    elif isinstance(node, dict) and len(keys) < limits.NESTING:
+        members = list(node.values())
+        if (
+            len(members) > 1
+            and all(isinstance(member, dict) for member in members)
+            and set.intersection(*map(set, members))
+        ):
+            yield keys, False
+        else:
+            for key, member in node.items():
+                yield from _collections(member, (*keys, key))
 
 
 def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:
@@ -108,7 +130,14 @@ def _merge(known: Any, found: Any) -> Any:
         return known | {key: _merge(known.get(key), value) for key, value in found.items()}
     if known in (None, "NULL") or found == "NULL":
         return found if known in (None, "NULL") else known
-    return found if isinstance(found, dict) else known  # the records without that object lack its scores
+    # Numbers keep a field as one column, where an object among them is an error. Objects outrank text and lists.
+    return max(
+        known,
+        found,
+        key=lambda kind: (
+            1 if isinstance(kind, dict) else 0 if kind == "VARCHAR" or isinstance(kind, list) else 2
+        ),
+    )
 
 
 def _leaves(

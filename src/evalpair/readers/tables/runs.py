@@ -115,7 +115,6 @@ def _read_run(rows: _Rows, roles: Roles, layout: Layout, **about: str) -> Run:
         attributes,
         locate,
         source=rows.source,
-        settings=layout.settings,
         not_compared=not_compared,
         **about,
     )

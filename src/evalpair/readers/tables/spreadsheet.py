@@ -15,6 +15,7 @@ from evalpair.phrases import listing
 from evalpair.readers import limits
 from evalpair.readers.archives import open_archive
 from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
+from evalpair.readers.text import unzipped
 
 
 def open_spreadsheet(
@@ -44,7 +45,11 @@ def open_spreadsheet(
 def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[list[str]]]:
     _check_size(path)
     try:
-        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
+        with (
+            unzipped(path) as plain,
+            plain.open("rb") as stream,
+            CalamineWorkbook.from_filelike(stream) as workbook,
+        ):
             if wanted and wanted not in workbook.sheet_names:
                 raise InputError(
                     path, f"it has no sheet '{wanted}'. Its sheets are {listing(workbook.sheet_names, 20)}."

@@ -1,0 +1,100 @@
+"""Commands for running unattended."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evalpair.cli import options
+from evalpair.cli.output import print_json
+from evalpair.cli.running import ingest_and_report, reading_into_the_store
+from evalpair.workspace import Workspace
+
+
+@click.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=4200, show_default=True, help="For the local server."
+)
+@options.key("--cron", "EXPRESSION")
+@options.key("--timezone", "ZONE")
+@options.workspace_folder
+def serve(port: int, workspace: Workspace, **overrides: str | None) -> None:
+    """Judge every night and on every release, until stopped.
+
+    Starts a Prefect server on loopback, unless PREFECT_API_URL names one.
+    """
+    from evalpair.flows.serving import serve as serve_workspace
+    from evalpair.settings import load_settings
+
+    with suppress(KeyboardInterrupt):
+        serve_workspace(workspace, load_settings(workspace, **overrides), port, click.echo)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("paths", nargs=-1, type=options.any_path)
+@reading_into_the_store
+@options.workspace_folder
+def release(model: str, paths: tuple[Path, ...], workspace: Workspace, **flags: Any) -> None:
+    """Record a model's release, ingest its runs, and emit evalpair.model.released."""
+    from evalpair.flows.once import announce_release
+    from evalpair.pipeline.releases import model_name, record_release
+    from evalpair.report.terminal import say
+    from evalpair.store.commits import Store
+
+    model = model_name(model)
+    ingest_and_report(workspace, paths, model, flags)
+    record_release(Store(workspace), model)
+    if obstacle := announce_release(workspace, model):
+        say(f"Recorded the release of {model}. {obstacle}, so the next run will judge it.", "yellow")
+    else:
+        say(f"Recorded the release of {model}, and sent its event. `evalpair status` shows the decision.")
+
+
+@click.command()
+@options.as_json
+@options.workspace_folder
+def status(as_json: bool, workspace: Workspace) -> None:
+    """Show what is waiting, what is broken, and when the last run ended."""
+    from evalpair.flows.server import served_server
+    from evalpair.pipeline.outcome import Outcome
+    from evalpair.pipeline.status import status_of
+    from evalpair.report.terminal import say, show_table
+
+    found, server = status_of(workspace), served_server(workspace)
+    if as_json:
+        print_json(asdict(found) | {"server": server and server.url})
+        return
+    say(
+        f"The last run ended at {found.last_run_ended_at}."
+        if found.last_run_ended_at
+        else "No run has ended yet."
+    )
+    if found.is_running or (found.last_run_ended_at and not found.is_up_to_date):
+        say(
+            "A run is in progress." if found.is_running else "Files, plans or releases have changed since.",
+            "yellow",
+        )
+    if server:
+        say(f"Being served at {server.url}.")
+    show_table(
+        [
+            {name: row[name] for name in ("plan", "candidate", "decision")}
+            | {"judged": f"{row['created_at']:%Y-%m-%d %H:%M} UTC", "id": row["comparison_id"]}
+            | {
+                "age": "outdated"
+                if row["is_outdated"]
+                else "last run"
+                if row["from_last_run"]
+                else "earlier run"
+            }
+            for row in found.decisions
+        ]
+    )
+    for line in Outcome(waiting=found.waiting, problems=found.problems, ignored=found.ignored).loose_ends():
+        say(line, "yellow")
+
+
+COMMANDS = [serve, release, status]

@@ -1,0 +1,52 @@
+"""Where a workspace stands now, which may be later than its last run."""
+
+from dataclasses import dataclass
+
+from evalpair.files import is_locked
+from evalpair.pipeline.ingest import unreadable_files
+from evalpair.pipeline.jobs import due_jobs
+from evalpair.pipeline.outcome import Outcome, Problem, Waiting, last_outcome, unchanged_outcome
+from evalpair.pipeline.plans import load_plans
+from evalpair.store.commits import Store
+from evalpair.tables import Row
+from evalpair.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Status:
+    last_run_ended_at: str | None
+    is_running: bool
+    is_up_to_date: bool  # no file, plan or release has changed since the last run
+    waiting: list[Waiting]
+    problems: list[Problem]
+    ignored: list[str]
+    decisions: list[Row]
+
+
+def status_of(workspace: Workspace) -> Status:
+    store, last = Store(workspace), last_outcome(workspace) or Outcome()
+    plans, problems = load_plans(workspace)
+    jobs, waiting = due_jobs(store, plans)
+    is_up_to_date = unchanged_outcome(workspace) is not None
+    reasons = {(item.plan, item.candidate): item.reason for item in last.waiting if is_up_to_date}
+    due = [(job.plan.name, job.candidate.model) for job in jobs]
+    waiting += [
+        Waiting(*key, reasons.get(key, "it has new evidence, for the next run to judge")) for key in due
+    ]
+    latest = {(row["plan"], row["candidate"]): row for row in store.rows("decisions")}
+    decisions = [
+        {name: row[name] for name in ("comparison_id", "plan", "candidate", "decision", "created_at")}
+        | {"from_last_run": row["comparison_id"] in last.comparison_ids, "is_outdated": key in due}
+        for key, row in latest.items()
+        if any(plan.name == row["plan"] for plan in plans)
+    ]
+    problems += unreadable_files(store)
+    return Status(
+        last.ended_at or None,
+        is_locked(workspace.run_lock),
+        is_up_to_date,
+        waiting,
+        problems,
+        last.ignored,
+        decisions,
+    )
