@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import duckdb
@@ -59,16 +59,23 @@ def release_rows(scratch: Path) -> Iterator[tuple[str, ...]]:
     yield "from `release` to a row in `decisions`", duration(np.median(times)), duration(max(times))
 
 
+def without_reports(name: str, step: Callable[[], object]) -> object:
+    """Drawing 2,000 reports would take minutes, and neither timed job reads them."""
+    return None if name == "report" else step()
+
+
 def grow(folder: Path, n_comparisons: int, per_run: int = 5) -> None:
     (folder / "plans").mkdir(parents=True)
     (folder / "plans" / "plan.yaml").write_text(PLAN)
+    (folder / "reports").mkdir()
+    (folder / "reports" / "index.html").touch()
     rng = np.random.default_rng(0)
     for number, model in enumerate(["old", *(f"new-{number}" for number in range(n_comparisons))]):
         (folder / "inbox" / model).mkdir(parents=True)
         lines = (f"q{unit},{score}\n" for unit, score in enumerate(rng.integers(0, 2, 100)))
         (folder / "inbox" / model / "qa.csv").write_text("id,score\n" + "".join(lines))
         if number % per_run == 0:
-            run_workspace(Workspace.at(folder), Runner())
+            run_workspace(Workspace.at(folder), Runner(call=without_reports))
 
 
 def history_rows(scratch: Path) -> Iterator[tuple[str, ...]]:

@@ -1,7 +1,8 @@
+import shutil
 from pathlib import Path
 
 import pytest
-from support import Space
+from support import Space, cli
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -17,3 +18,15 @@ def shared():
 @pytest.fixture
 def space(tmp_path):
     return Space(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def judged_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    assert cli("demo", "--no-prefect", "--workspace", folder).exit_code == 0
+    return folder
+
+
+@pytest.fixture
+def demo(judged_demo, tmp_path):
+    return Space(shutil.copytree(judged_demo, tmp_path / "demo"))

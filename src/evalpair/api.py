@@ -1,5 +1,7 @@
 """The Python interface. Importing it loads no numerical library; calling it does."""
 
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalpair.views import COMPARISON_VIEWS
@@ -21,6 +23,10 @@ class Comparison:
             raise AttributeError(f"There is no view '{view}'. The views are: {', '.join(COMPARISON_VIEWS)}.")
         frame = self.__dict__[view] = self._compared.tables[view].to_pandas()
         return frame
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as HTML, Markdown or JSON, by the file's name."""
+        self._compared.save_report(Path(path))
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *COMPARISON_VIEWS]

@@ -1,8 +1,10 @@
 """Writes that either happen whole or not at all."""
 
+import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 
 def replace_file(path: Path, content: str | bytes, mode: int = 0o666) -> None:
@@ -16,6 +18,14 @@ def replace_file(path: Path, content: str | bytes, mode: int = 0o666) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_state(path: Path) -> Any:
+    """What a JSON file of state holds, or None. Such a file can always be made again."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def is_locked(path: Path) -> bool:

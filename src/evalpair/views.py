@@ -164,6 +164,7 @@ COMPARISON_VIEWS = {
         reason text `loss`, `gain`, `severe_failure`, `new_` and a status, `cluster_loss` or `cluster_gain`.
         {_UNIT.strip()}
         {_SHARE}
+        slices texts Its slices, such as `topic=billing`.
         consistent bool Every repeat of one side beats every repeat of the other.
         is_new bool The previous candidate under this plan didn't move this way here. Null for the first.
         input,baseline_output,candidate_output text Excerpts, where known.
@@ -205,6 +206,12 @@ WORKSPACE_VIEWS = {
         model text The model.
         created_at time When its release was first recorded.
     """), {}),
+    "signatures": View("`evalpair sign`; the latest for a comparison is in force", _columns("""
+        decision text What the statistics said.
+        action text `adopted` or `declined`.
+        signed_by,reason text Who, and why.
+        created_at time When.
+    """), COMPARISON),
     "plans": View("version of a plan", _columns("""
         plan_hash,rule_hash text The whole plan, and the part that decides a pass.
         plan text Its name.

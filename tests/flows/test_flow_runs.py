@@ -85,6 +85,7 @@ def test_each_decision_is_sent_once_and_a_failed_one_is_sent_later(served, space
             True,
             False,
         )
+        assert "HTTP 503" in space.cli("status").stdout
         direct.status = 200
         assert run().returncode == 0
     assert [(body["candidate"], body["decision"]) for body in direct.bodies] == [("small<!channel>", "pass")]

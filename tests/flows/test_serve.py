@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from filelock import FileLock
 from serving import Served, background, eventually, free_port, is_alive
 from support import ROOT, clean_environment, frame, outcomes, process, write
 
@@ -175,3 +176,15 @@ def test_a_worker_runs_the_deployments_of_prefect_yaml(served, space):
     assert run["state_type"] == "COMPLETED"
     assert decisions(space, "small-pool") == [{"decision": "pass"}]
     assert space.sql("SELECT model FROM releases") == [{"model": "small-pool"}]
+
+
+def test_killing_serve_ends_its_run_too(served, space):
+    space.plan()
+    space.run()
+    environment = served.environment | {"EVALPAIR_DEPLOYMENT_PREFIX": "killed-"}
+    with FileLock(space.root / ".evalpair" / "run.lock"), Served(space, **environment) as doomed:
+        eventually(lambda: any(run["state_type"] == "RUNNING" for run in served.flow_runs(space)))
+        family = psutil.Process(doomed.process.pid).children(recursive=True)
+        doomed.process.kill()
+        assert family
+        eventually(lambda: not any(map(is_alive, family)), 15)

@@ -185,3 +185,26 @@ def test_a_folders_settings_reach_its_subfolders(space):
         space.put(model, scores, "monday/qa.csv")
         space.put(model, f"settings: {{judge: {model}}}", "evalpair.yaml")
     assert "judge is big against small" in space.decide()["summary"]
+
+
+def test_runs_ingested_before_the_plan_named_their_columns_are_refused(space, tmp_path):
+    def ingest():
+        for model, scores in zip(("big", "small"), outcomes(gains=30), strict=True):
+            path = write(
+                tmp_path / model / "qa.csv",
+                frame(scores, customer=[f"c{number % 10}" for number in range(400)]),
+            )
+            space.cli("ingest", path, "--model", model)
+
+    ingest()
+    space.plan(columns={"cluster": "customer"})
+    assert "Ingest it again" in space.decide()["summary"]
+    ingest()
+    assert [row["n_clusters"] for row in space.run()["results"]] == [10]
+
+
+def test_a_decision_whose_runs_were_withdrawn_is_outdated(judged):
+    judged.cli("withdraw", judged.sql("SELECT run_id FROM runs WHERE model = 'small'")[0]["run_id"])
+    (judged.root / ".evalpair" / "last_run.json").write_text("")
+    judged.run()
+    assert json.loads(judged.cli("status", "--json").stdout)["decisions"][0]["is_outdated"]

@@ -18,7 +18,7 @@ SEVERE = "severe_failure"
 Move = tuple[str, str, str, str]
 
 
-def queue_rows(movement: Movement, most: int) -> list[Row]:
+def queue_rows(movement: Movement, most: int, attributes: Sequence[str]) -> list[Row]:
     """At most `most` losses, gains and newly missing results each, and a unit for the clusters that moved most."""
     pairs = movement.pairs
     baseline, candidate = pairs.baseline, pairs.candidate
@@ -52,6 +52,7 @@ def queue_rows(movement: Movement, most: int) -> list[Row]:
     queued[list(reasons)] = True
     rows = first(queued, len(reasons))
     columns = {name: column.take(rows) for name, column in movement.columns.items()}
+    values = {name: pairs.attribute(name).take(rows).to_pylist() for name in attributes}
     texts = _texts([part.paired for part in pairs.parts], pairs.dataset_codes[rows], pairs.positions[rows])
     return [
         unit
@@ -60,6 +61,7 @@ def queue_rows(movement: Movement, most: int) -> list[Row]:
             "rank": rank,
             "reason": reasons[row],
             "share_of_change": movement.share(movement.contributions[row]),
+            "slices": [f"{name}={found[rank - 1]}" for name, found in values.items() if found[rank - 1]],
             "consistent": bool(consistent[row]),
         }
         for rank, (row, unit, text) in enumerate(

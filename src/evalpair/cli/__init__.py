@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from evalpair.cli import comparing, operating, querying, running
+from evalpair.cli import comparing, operating, querying, reporting, running
 from evalpair.errors import EvalpairError
 from evalpair.version import VERSION
 
@@ -42,6 +42,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
 
 
-for _module in (comparing, running, operating, querying):
+for _module in (comparing, running, operating, querying, reporting):
     for _command in _module.COMMANDS:
         main.add_command(_command)

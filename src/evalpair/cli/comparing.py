@@ -21,18 +21,30 @@ EXIT_CODES = {"pass": 0, "inconclusive": 3, "fail": 4, "not_comparable": 5}
 @options.key("--resamples", "N")
 @options.key("--seed", "N")
 @options.reading
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write a report: .html, .md or .json.",
+)
 @options.as_json
-def compare(inputs: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
+def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flags: Any) -> None:
     """Judge candidates against a baseline, from files or folders.
 
     Exits 0 for pass, 3 inconclusive, 4 fail and 5 not comparable: the highest over the candidates.
     """
     from evalpair.pipeline.direct import compare_inputs
     from evalpair.report.console import show_comparisons
+    from evalpair.report.exports import format_of
     from evalpair.report.terminal import progress
 
+    if report:
+        format_of(report)  # before the work, not after it
+        if any(report.resolve() == path.resolve() for path in inputs):
+            raise click.UsageError(f"--report would overwrite the input {report}.")
     with progress() as announce:
         compared = compare_inputs(inputs, options.rule_options(flags), announce)
+        if report:
+            compared.save_report(report)
     if as_json:
         print_json(view_rows(compared.tables))
     else:

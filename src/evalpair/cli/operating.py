@@ -45,7 +45,8 @@ def release(model: str, paths: tuple[Path, ...], workspace: Workspace, **flags: 
     from evalpair.store.commits import Store
 
     model = model_name(model)
-    ingest_and_report(workspace, paths, model, flags)
+    if paths:
+        ingest_and_report(workspace, paths, model, flags)
     record_release(Store(workspace), model)
     if obstacle := announce_release(workspace, model):
         say(f"Recorded the release of {model}. {obstacle}, so the next run will judge it.", "yellow")
@@ -61,6 +62,7 @@ def status(as_json: bool, workspace: Workspace) -> None:
     from evalpair.flows.server import served_server
     from evalpair.pipeline.outcome import Outcome
     from evalpair.pipeline.status import status_of
+    from evalpair.report.cells import timestamp
     from evalpair.report.terminal import say, show_table
 
     found, server = status_of(workspace), served_server(workspace)
@@ -74,7 +76,9 @@ def status(as_json: bool, workspace: Workspace) -> None:
     )
     if found.is_running or (found.last_run_ended_at and not found.is_up_to_date):
         say(
-            "A run is in progress." if found.is_running else "Files, plans or releases have changed since.",
+            "A run is in progress."
+            if found.is_running
+            else "Files, plans or releases have changed since, so any decision below may be outdated.",
             "yellow",
         )
     if server:
@@ -82,7 +86,7 @@ def status(as_json: bool, workspace: Workspace) -> None:
     show_table(
         [
             {name: row[name] for name in ("plan", "candidate", "decision")}
-            | {"judged": f"{row['created_at']:%Y-%m-%d %H:%M} UTC", "id": row["comparison_id"]}
+            | {"judged": timestamp(row["created_at"]), "id": row["comparison_id"]}
             | {
                 "age": "outdated"
                 if row["is_outdated"]

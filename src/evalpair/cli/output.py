@@ -1,9 +1,5 @@
 """JSON for programs."""
 
-import json
-import math
-from datetime import date
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,16 +14,6 @@ def view_rows(tables: "Tables") -> dict[str, Any]:
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(_plain(value), allow_nan=False))
+    from evalpair.json_text import to_json
 
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
-    if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, date):
-        return value.isoformat()
-    return value if value is None or isinstance(value, str | int) else str(value)
+    click.echo(to_json(value).encode())

@@ -74,12 +74,13 @@ def demo(folder: Path, no_prefect: bool) -> None:
     say("This is a simulation: no model produced these results.\n", "dim")
     outcome = _run(workspace, no_prefect)
     store = Store(workspace)
-    latest = {(row["plan"], row["candidate"]): row for row in store.rows("decisions")}
-    show_comparisons(store.load_comparisons(list(latest.values())))
+    show_comparisons(store.load_comparisons(store.latest_decisions()))
     show_loose_ends(outcome)
     say("What to try next:", "bold")
     say(f"  cd {shlex.quote(str(folder))}")
     say('  evalpair sql "SELECT candidate, decision, summary FROM latest_decisions"')
+    say("  evalpair inspect small-v3 --metric resolved")
+    say("  evalpair report small-v3    # or open reports/index.html")
     say("  evalpair compare inbox/large-v3 inbox/small-v3 --metric resolved --margin 0.03")
 
 
@@ -133,7 +134,10 @@ def run(no_prefect: bool, as_json: bool, workspace: Workspace) -> None:
     if as_json:
         print_json(rows | {name: asdict(outcome)[name] for name in ("waiting", "problems", "ignored")})
     else:
-        click.echo(outcome.headline())
+        click.echo(
+            outcome.headline()
+            + f" Reports: {workspace.reports / 'index.html'}" * bool(outcome.comparison_ids)
+        )
     show_loose_ends(outcome)
     sys.exit(2 if outcome.problems else 0)
 

@@ -122,7 +122,7 @@ def _study_rows(case: Case, study: Study, gates: Sequence[Gate]) -> dict[str, li
         "null_distributions": results.null_rows(shown) if shown else [],
         "delta_distributions": movement.histogram_rows(),
         "clusters": movement.cluster_rows(),
-        "inspection_queue": queue_rows(movement, case.plan.queue_size),
+        "inspection_queue": queue_rows(movement, case.plan.queue_size, case.plan.slices),
     }
 
 

@@ -85,22 +85,34 @@ def _explained(gates: Sequence[Gate]) -> str:
 def _support(plan: Plan, gates: Sequence[Gate]) -> Iterator[str]:
     scope = f'for "{plan.task}"' if plan.task else "for this eval"
     tests = [gate for gate in gates if gate.kind in ("test", "gain") and gate.study and gate.study.shown]
-    claims = [(gate.name, gate.study.shown) for gate in tests if gate.study and gate.study.shown]
-    if len(claims) > GATES_DESCRIBED:
+    studies = [gate.study for gate in tests if gate.study]
+    if len(studies) > GATES_DESCRIBED:
         yield f"All {len(gates)} gates pass {scope}; the closest follows."
-        claims, scope = [min(claims, key=lambda claim: _room(claim[1]))], ""
-    for position, (name, estimate) in enumerate(claims):
-        yield _claim(name, estimate, f" {scope}" if scope and not position else "")
+        studies, scope = [min(studies, key=lambda study: _room(_weakest(study)))], ""
+    for position, study in enumerate(studies):
+        claim = _claim(study.name, _weakest(study), f" {scope}" if scope and not position else "")
+        yield (
+            claim + ", however missing results count" * (study.pairs.n_missing > 0 and not study.policy) + "."
+        )
     if others := [gate.name for gate in gates if gate not in tests]:
         yield f"It {'also ' if tests else ''}meets {listing(others, GATES_DESCRIBED)}."
 
 
+def _weakest(study: Study) -> Estimate:
+    """A claim is only as strong as under the least favourable treatment that decides."""
+    return min(filter(None, map(study.estimates.get, study.deciding)), key=_gap)
+
+
 def _room(estimate: Estimate) -> float:
-    """How far inside its limits the interval lies, in units of its own width."""
+    return _gap(estimate) / (estimate.interval.high - estimate.interval.low)
+
+
+def _gap(estimate: Estimate) -> float:
+    """How far inside its limits the interval lies."""
     (limit_low, limit_high), low, high = estimate.limits, estimate.interval.low, estimate.interval.high
     above = math.inf if limit_low is None else low - limit_low
     below = math.inf if limit_high is None else limit_high - high
-    return min(above, below) / (high - low)
+    return min(above, below)
 
 
 def _claim(name: str, estimate: Estimate, scope: str) -> str:
@@ -110,14 +122,16 @@ def _claim(name: str, estimate: Estimate, scope: str) -> str:
     if rule.test == "equivalence":
         low, high = (exact(limit or 0) for limit in estimate.limits)
         shown = span(estimate.interval.low, estimate.interval.high, estimate.limits)
-        return f"Equivalence is supported{scope} within {low} to +{high} on {name}: the difference is in {shown}."
+        return (
+            f"Equivalence is supported{scope} within {low} to +{high} on {name}: the difference is in {shown}"
+        )
     if rule.gain or rule.relative_gain:
         required = f"{exact(100 * rule.relative_gain)}%" if rule.relative_gain else exact(rule.gain or 0)
         if rule.relative_gain:
             amount = number(100 * worst / estimate.baseline_mean, limits=[100 * rule.relative_gain]) + "%"
-        return f"The required gain of {required} in {name} is supported{scope}: it is at least {amount}."
+        return f"The required gain of {required} in {name} is supported{scope}: it is at least {amount}"
     if rule.test == "superiority":
-        return f"Superiority is supported{scope} on {name}: the improvement is at least {amount}."
+        return f"Superiority is supported{scope} on {name}: the improvement is at least {amount}"
     margin = (
         f"{exact(100 * rule.relative_margin)}% of the baseline"
         if rule.relative_margin
@@ -128,7 +142,7 @@ def _claim(name: str, estimate: Estimate, scope: str) -> str:
         if worst > 0
         else f"the loss could be as large as {amount}"
     )
-    return f"Non-inferiority is supported{scope} within a margin of {margin} on {name}: {outcome}."
+    return f"Non-inferiority is supported{scope} within a margin of {margin} on {name}: {outcome}"
 
 
 def _measurably_worse(studies: Sequence[Study], decision: str) -> Iterator[str]:

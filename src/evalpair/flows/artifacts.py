@@ -3,18 +3,19 @@
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from evalpair.pipeline.outcome import Outcome
+from evalpair.pipeline.reports import dossiers_of
 from evalpair.report.cells import result_cells
 from evalpair.report.markdown import run_summary
 from evalpair.store.commits import Store
 
-MOST_COMPARISONS, MOST_ROWS = 50, 1000
+MOST_COMPARISONS, MOST_ROWS = 20, 1000
 
 
 def publish_artifacts(store: Store, outcome: Outcome) -> None:
-    tables = store.load_comparisons(store.decisions_among(outcome.comparison_ids[:MOST_COMPARISONS]))
+    dossiers = dossiers_of(store, store.decisions_among(outcome.comparison_ids[:MOST_COMPARISONS]))
     create_markdown_artifact(
-        run_summary(tables, len(outcome.comparison_ids), outcome.loose_ends()), key="evalpair-summary"
+        run_summary(outcome.headline(), outcome.loose_ends(), dossiers), key="evalpair-summary"
     )
-    if results := tables["results"][:MOST_ROWS].to_pylist():
+    if results := [row for dossier in dossiers for row in dossier.results][:MOST_ROWS]:
         rows = [{"plan": row["plan"], "model": row["candidate"]} | result_cells(row) for row in results]
         create_table_artifact(rows, key="evalpair-results")

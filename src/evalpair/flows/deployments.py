@@ -3,8 +3,8 @@
 import asyncio
 import os
 import signal
-import subprocess
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -43,7 +43,7 @@ def schedule_of(settings: Settings) -> Any:
 def serve_deployments(
     workspace: Workspace, settings: Settings, server: LocalServer | None, ready: Callable[[], None]
 ) -> None:
-    """Returns on SIGINT or SIGTERM, or when the workspace's own server dies."""
+    """Returns on SIGINT or SIGTERM, and raises if the workspace or its own server goes away."""
     common: dict[str, Any] = {
         "parameters": {"workspace": str(workspace.root)},
         "entrypoint_type": EntrypointType.MODULE_PATH,
@@ -58,16 +58,24 @@ def serve_deployments(
     runner.add_deployment(judge.to_deployment(f"{prefix}on-release", triggers=[trigger], **common))
     with get_client(sync_client=True) as client:
         client.create_flow_run_from_deployment(nightly, name="catch-up")
-    if server and (process := server.process):
-        threading.Thread(target=_stop_with, args=(process, runner), daemon=True).start()
+    threading.Thread(target=_stop_on_fault, args=(workspace, server, runner), daemon=True).start()
     ready()
     with suppress(KeyboardInterrupt, TerminationSignal):
         asyncio.run(runner.start())
+    if fault := _fault(workspace, server):
+        raise ConnectionError(fault)
+
+
+def _fault(workspace: Workspace, server: LocalServer | None) -> str | None:
+    if not workspace.store.is_dir():
+        return f"{workspace.root} was moved or deleted. Serve it again from where it is now."
     if server and server.process and server.process.poll() is not None:
-        raise ConnectionError(f"The Prefect server stopped. See {server.log_file}")
+        return f"The Prefect server stopped. See {server.log_file}."
+    return None
 
 
-def _stop_with(server: "subprocess.Popen[bytes]", runner: Runner) -> None:
-    server.wait()
+def _stop_on_fault(workspace: Workspace, server: LocalServer | None, runner: Runner) -> None:
+    while not _fault(workspace, server):
+        time.sleep(POLL_SECONDS)
     if runner.started:
         os.kill(os.getpid(), signal.SIGTERM)

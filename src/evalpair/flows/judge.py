@@ -13,9 +13,10 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from evalpair.errors import EvalpairError
 from evalpair.flows.artifacts import publish_artifacts
 from evalpair.flows.events import released_model
+from evalpair.flows.lifetime import end_with_serve
 from evalpair.flows.notify import notify
 from evalpair.flows.steps import steps_as_tasks
-from evalpair.pipeline.outcome import Outcome, Problem
+from evalpair.pipeline.outcome import Outcome, Problem, save_flow_problems
 from evalpair.pipeline.releases import record_release
 from evalpair.pipeline.workspace_run import run_workspace
 from evalpair.report.terminal import printable
@@ -42,17 +43,14 @@ def judge(workspace: str, release: Any = None) -> State[Any]:
     `release` is the payload of an `evalpair.model.released` event. Any decision completes the flow;
     a file, plan or event that can't be read fails it, after the other work is done.
     """
-    place, watching = Workspace.at(workspace), caller.get()
-    settings, problems = load_settings(place), []
-    if release is not None:
-        try:
-            record_release(Store(place), released_model(release))
-        except EvalpairError as error:
-            problems.append(Problem("release event", str(error)))
-    notify(place, settings)
-    with steps_as_tasks(settings.dask, (watching or Caller()).announce) as runner:
-        outcome = run_workspace(place, runner)
-    outcome.problems += problems + notify(place, settings)
+    watching = caller.get()
+    try:
+        place = Workspace.at(workspace)
+        outcome = _work(place, release, watching or Caller())
+    except Exception as error:
+        if not watching:  # Prefect's own logs are kept off the console
+            print(printable(f"The run failed: {error}"), flush=True)
+        raise
     store = Store(place)
     publish_artifacts(store, outcome)
 
@@ -71,3 +69,20 @@ def judge(workspace: str, release: Any = None) -> State[Any]:
     if outcome.problems:
         return Failed(message=" ".join(problem.message for problem in outcome.problems[:5]))
     return Completed(message=outcome.headline())
+
+
+def _work(workspace: Workspace, release: object, watching: Caller) -> Outcome:
+    end_with_serve()
+    problems = []
+    if release is not None:
+        try:
+            record_release(Store(workspace), released_model(release))
+        except EvalpairError as error:
+            problems.append(Problem("release event", str(error)))
+    settings = load_settings(workspace)
+    with steps_as_tasks(settings.dask, watching.announce) as runner:
+        outcome = run_workspace(workspace, runner)
+    problems += notify(workspace, settings)
+    save_flow_problems(workspace, problems)
+    outcome.problems += problems
+    return outcome

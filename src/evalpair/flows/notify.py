@@ -3,6 +3,7 @@
 import html
 import json
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import httpx
 from filelock import FileLock
 from prefect.blocks.core import Block
 
-from evalpair.files import replace_file
+from evalpair.files import read_state, replace_file
 from evalpair.flows import events
 from evalpair.pipeline.outcome import Problem
 from evalpair.settings import Settings
@@ -22,7 +23,7 @@ TIMEOUT_SECONDS = 15
 
 
 def notify(workspace: Workspace, settings: Settings) -> list[Problem]:
-    """Sends what each channel still owes. A channel's first call only marks where it starts."""
+    """Sends what each channel still owes. A new channel starts with the last day's decisions."""
     channels: dict[str, Callable[[Row], None]] = {
         "events": lambda row: events.send([events.decision_event(row)])
     }
@@ -33,8 +34,9 @@ def notify(workspace: Workspace, settings: Settings) -> list[Problem]:
     path, problems = workspace.state / "notified.json", []
     with FileLock(workspace.state / "notify.lock"):
         decisions = Store(workspace).rows("decisions")
-        saved = json.loads(path.read_bytes()) if path.exists() else {}
-        sent = {name: min(saved.get(name, len(decisions)), len(decisions)) for name in channels}
+        saved = read_state(path) or {}
+        n_old = sum(row["created_at"] < datetime.now(UTC) - timedelta(days=1) for row in decisions)
+        sent = saved | {name: min(saved.get(name, n_old), len(decisions)) for name in channels}
         if sent != saved:
             replace_file(path, json.dumps(sent))
         for name, deliver in channels.items():

@@ -74,10 +74,10 @@ def served_server(workspace: Workspace) -> LocalServer | None:
     return None
 
 
-def quieten(level: str = "CRITICAL") -> None:
+def quieten() -> None:
     """Keeps Prefect's logs off the console. They still reach the server, whose UI shows them."""
     for handler in ("CONSOLE", "DEBUG"):
-        os.environ.setdefault(f"PREFECT_LOGGING_HANDLERS_{handler}_LEVEL", level)
+        os.environ.setdefault(f"PREFECT_LOGGING_HANDLERS_{handler}_LEVEL", "CRITICAL")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable
 
+from evalpair.flows.lifetime import adopt_flow_runs
 from evalpair.flows.server import prefect_api, quieten
 from evalpair.settings import Settings
 from evalpair.store.commits import Store
@@ -15,7 +16,8 @@ def serve(
     workspace: Workspace, settings: Settings, port: int = DEFAULT_PORT, say: Callable[[str], None] = print
 ) -> None:
     Store(workspace)  # refuses a newer store before anything starts
-    quieten("ERROR")
+    quieten()
+    adopt_flow_runs()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stop during start-up also cleans up
     with prefect_api(workspace, port) as server:
         from evalpair.flows.connection import require_api

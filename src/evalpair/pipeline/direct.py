@@ -9,6 +9,7 @@ from typing import Any
 from evalpair import tables
 from evalpair.decide import Case, conclude
 from evalpair.errors import PlanError, suggestion
+from evalpair.files import replace_file
 from evalpair.hashing import digest
 from evalpair.phrases import listing
 from evalpair.pipeline.arms import read_arms
@@ -16,7 +17,11 @@ from evalpair.pipeline.implied_plan import implied_plan
 from evalpair.pipeline.resample import resample
 from evalpair.plan import Columns, Layout, Metric, Plan, build, read_document
 from evalpair.plan.model import is_pattern
-from evalpair.tables import Tables
+from evalpair.report.cells import by_comparison
+from evalpair.report.dossier import Dossier
+from evalpair.report.exports import format_of, render
+from evalpair.store.items import run_row
+from evalpair.tables import Row, Tables
 from evalpair.verify import Arm, Finding, verify
 
 _FIXED = {"name", "baseline", "candidates", "metrics", "datasets", "scores", "slice"}
@@ -26,6 +31,15 @@ _FIXED = {"name", "baseline", "candidates", "metrics", "datasets", "scores", "sl
 class Compared:
     plan: Plan
     tables: Tables
+    runs: Sequence[Row]
+
+    def save_report(self, path: Path) -> None:
+        dossiers = []
+        for views in by_comparison(self.tables):
+            (decision,) = views["decisions"]
+            used = {*decision["baseline_run_ids"], *decision["candidate_run_ids"]}
+            dossiers.append(Dossier(views, self.plan, [row for row in self.runs if row["run_id"] in used]))
+        replace_file(path, render(dossiers, format_of(path)))
 
 
 def compare_inputs(
@@ -35,7 +49,9 @@ def compare_inputs(
     cases = verify_inputs(inputs, options)
     announce("Resampling")
     resample(cases)
-    return Compared(cases[0].plan, tables.concatenate([conclude(case, None) for case in cases]))
+    arms = [cases[0].verified.baseline, *(case.verified.candidate for case in cases)]
+    runs = [run_row(run) for arm in arms for run in arm.runs]
+    return Compared(cases[0].plan, tables.concatenate([conclude(case, None) for case in cases]), runs)
 
 
 def verify_inputs(inputs: Sequence[Any], options: dict[str, Any]) -> list[Case]:

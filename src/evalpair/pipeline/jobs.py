@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from evalpair.analysis.stops import Tally
@@ -30,13 +31,25 @@ class Job:
 
 def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiting]]:
     inventory = Inventory(store)
-    latest = {(row["plan"], row["candidate"]): row for row in store.rows("decisions")}
+    latest = {(row["plan"], row["candidate"]): row for row in store.latest_decisions()}
     models = inventory.models
     released = [row["model"] for row in store.rows("releases")]
+    judged = [
+        (row["plan"], row["candidate"]) for row in store.latest_decisions()
+    ]  # their runs may be withdrawn
     jobs, waiting = [], []
     for plan in plans:
         present = plan.select(models)
-        expected = plan.select(dict.fromkeys([*released, *inventory.unreadable, *plan.named_candidates]))
+        expected = plan.select(
+            dict.fromkeys(
+                [
+                    *released,
+                    *(model for name, model in judged if name == plan.name),
+                    *inventory.unreadable,
+                    *plan.named_candidates,
+                ]
+            )
+        )
         waiting += [
             Waiting(plan.name, model, "it has no readable runs yet")
             for model in expected
@@ -61,7 +74,13 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
                 # Chained, so that inputs which change back still give a new comparison.
                 comparison_id = digest(inputs_hash, last.get("comparison_id"))
                 jobs.append(Job(plan, baseline, candidate, inputs_hash, comparison_id))
-    models = list(dict.fromkeys([*models, *released]))
+    # On a shared server every workspace hears of every release, so those of no concern here fade.
+    recent = [
+        row["model"]
+        for row in store.rows("releases")
+        if datetime.now(UTC) - row["created_at"] < timedelta(days=7)
+    ]
+    models = list(dict.fromkeys([*models, *recent]))
     covered = {model for plan in plans for model in (plan.baseline, *plan.select(models))}
     return jobs, waiting + [
         Waiting(None, model, "no plan names it") for model in models if model not in covered

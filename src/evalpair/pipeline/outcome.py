@@ -5,7 +5,7 @@ import os
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 
-from evalpair.files import replace_file
+from evalpair.files import read_state, replace_file
 from evalpair.hashing import digest
 from evalpair.phrases import count, listing
 from evalpair.store.catalog import is_current
@@ -77,15 +77,22 @@ def save_outcome(workspace: Workspace, outcome: Outcome) -> Outcome:
 
 
 def last_outcome(workspace: Workspace) -> Outcome | None:
-    path = workspace.state / "last_run.json"
-    if not path.exists():
+    if not (fields := read_state(workspace.state / "last_run.json")):
         return None
-    fields = json.loads(path.read_bytes())
     waiting, problems = (
         [Waiting(**row) for row in fields["waiting"]],
         [Problem(**row) for row in fields["problems"]],
     )
     return Outcome(**fields | {"waiting": waiting, "problems": problems})
+
+
+def save_flow_problems(workspace: Workspace, problems: list[Problem]) -> None:
+    """Those of events and notifications, which no file or plan would show again."""
+    replace_file(workspace.state / "flow_problems.json", json.dumps([*map(asdict, problems)]))
+
+
+def flow_problems(workspace: Workspace) -> list[Problem]:
+    return [Problem(**row) for row in read_state(workspace.state / "flow_problems.json") or []]
 
 
 def unchanged_outcome(workspace: Workspace) -> Outcome | None:
@@ -94,6 +101,7 @@ def unchanged_outcome(workspace: Workspace) -> Outcome | None:
     folders.check_format()
     last = last_outcome(workspace)
     state = whole_state(inputs_state(workspace), last_number(folders.commits))
-    if last and last.seen == state and folders.is_indexed() and is_current(folders):
+    has_reports = (workspace.reports / "index.html").exists()
+    if last and last.seen == state and folders.is_indexed() and is_current(folders) and has_reports:
         return replace(last, comparison_ids=[], n_new_runs=0)
     return None

@@ -2,11 +2,20 @@
 
 from dataclasses import dataclass
 
+from evalpair.errors import PlanError
 from evalpair.files import is_locked
 from evalpair.pipeline.ingest import unreadable_files
 from evalpair.pipeline.jobs import due_jobs
-from evalpair.pipeline.outcome import Outcome, Problem, Waiting, last_outcome, unchanged_outcome
+from evalpair.pipeline.outcome import (
+    Outcome,
+    Problem,
+    Waiting,
+    flow_problems,
+    last_outcome,
+    unchanged_outcome,
+)
 from evalpair.pipeline.plans import load_plans
+from evalpair.settings import load_settings
 from evalpair.store.commits import Store
 from evalpair.tables import Row
 from evalpair.workspace import Workspace
@@ -33,14 +42,21 @@ def status_of(workspace: Workspace) -> Status:
     waiting += [
         Waiting(*key, reasons.get(key, "it has new evidence, for the next run to judge")) for key in due
     ]
-    latest = {(row["plan"], row["candidate"]): row for row in store.rows("decisions")}
+    held_up = {(item.plan, item.candidate) for item in waiting}
     decisions = [
         {name: row[name] for name in ("comparison_id", "plan", "candidate", "decision", "created_at")}
-        | {"from_last_run": row["comparison_id"] in last.comparison_ids, "is_outdated": key in due}
-        for key, row in latest.items()
+        | {
+            "from_last_run": row["comparison_id"] in last.comparison_ids,
+            "is_outdated": (row["plan"], row["candidate"]) in due,
+        }
+        for row in store.latest_decisions()
         if any(plan.name == row["plan"] for plan in plans)
     ]
-    problems += unreadable_files(store)
+    problems += unreadable_files(store) + flow_problems(workspace)
+    try:
+        load_settings(workspace)
+    except PlanError as error:
+        problems.append(Problem(str(workspace.settings), str(error)))
     return Status(
         last.ended_at or None,
         is_locked(workspace.run_lock),

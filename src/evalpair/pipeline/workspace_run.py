@@ -43,6 +43,7 @@ def _run_steps(workspace: Workspace, runner: Runner) -> Outcome:
     from evalpair.pipeline.ingest import ingest_inbox
     from evalpair.pipeline.jobs import batches, due_jobs, verify_jobs
     from evalpair.pipeline.plans import load_plans, store_plans
+    from evalpair.pipeline.reports import write_reports
     from evalpair.pipeline.resample import resample
     from evalpair.pipeline.write import write
     from evalpair.store.commits import Store
@@ -68,6 +69,8 @@ def _run_steps(workspace: Workspace, runner: Runner) -> Outcome:
                 "write", partial(write, store, cases, [plan.plan_hash for plan in plans])
             )
             last_commit += 1
+    runner.announce("Writing reports")
+    runner.step("report", partial(write_reports, store, store.decisions_among(outcome.comparison_ids)))
     # Counting its own commits lets the next run notice one that `ingest` made meanwhile.
     outcome.seen = whole_state(inputs, last_commit)
     return outcome

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 
 from evalpair.phrases import listing, number
-from evalpair.report.cells import DECISION_LABELS, Views, by_comparison, result_cells
+from evalpair.report.cells import (
+    DECISION_LABELS,
+    Views,
+    by_comparison,
+    result_cells,
+    result_title,
+    slice_cells,
+)
 from evalpair.report.terminal import say, show_table
 from evalpair.tables import Row, Tables
 
@@ -13,7 +20,7 @@ _STYLES = {
     "inconclusive": "bold yellow",
     "not_comparable": "bold magenta",
 }
-NOTES_SHOWN = 8
+NOTES_SHOWN, SLICES_SHOWN = 8, 12
 
 
 def show_comparisons(tables: Tables) -> None:
@@ -31,6 +38,8 @@ def _show(views: Views) -> None:
     say(heading, _STYLES[decision["decision"]])
     show_table([result_cells(row) for row in views["results"]])
     say(decision["summary"])
+    if views["slices"] and decision["preregistered"] is None:  # a workspace has its reports for this
+        _show_slices(views)
     checks = [row for row in views["checks"] if row["message"] not in decision["summary"]]
     notes = [*_grouped(checks), *_details(views)]
     for note in notes[:NOTES_SHOWN]:
@@ -38,6 +47,20 @@ def _show(views: Views) -> None:
     if len(notes) > NOTES_SHOWN:
         say(f"  {len(notes) - NOTES_SHOWN} more notes are in the `checks` and `flags` views (--json).", "dim")
     say(f"Next: {decision['next_step']}")
+
+
+def _show_slices(views: Views) -> None:
+    for result in views["results"]:
+        slices = [row for row in views["slices"] if row["result_id"] == result["result_id"]]
+        largest = sorted(
+            slices, key=lambda row: (not row["against_the_mean"], -abs(row["share_of_change"] or 0))
+        )
+        if slices:
+            say(
+                f"Slices of {result_title(result)}"
+                + f" ({SLICES_SHOWN} of {len(slices)})" * (len(slices) > SLICES_SHOWN)
+            )
+            show_table([slice_cells(row, result["alpha"]) for row in largest[:SLICES_SHOWN]])
 
 
 def _grouped(checks: Sequence[Row]) -> list[str]:

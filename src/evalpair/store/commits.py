@@ -19,6 +19,7 @@ from filelock import FileLock
 from evalpair import tables
 from evalpair.errors import StoreError
 from evalpair.files import publish_folder, replace_file
+from evalpair.phrases import listing
 from evalpair.run import ITEMS, Run
 from evalpair.stats.sampling import thread_count
 from evalpair.store import items
@@ -71,15 +72,34 @@ class Store:
         wanted = set(comparison_ids)
         return [row for row in self.rows("decisions") if row["comparison_id"] in wanted] if wanted else []
 
-    def find_decision(self, comparison_id: str) -> Row:
-        """The start of an id is enough."""
-        found = [row for row in self.rows("decisions") if row["comparison_id"].startswith(comparison_id)]
+    def latest_decisions(self) -> list[Row]:
+        """One for each plan and candidate, oldest first."""
+        latest = {(row["plan"], row["candidate"]): row for row in self.rows("decisions")}
+        return sorted(latest.values(), key=lambda row: row["sequence"])
+
+    def find_decision(self, name: str | None) -> Row:
+        """By the start of its id, or the latest of the candidate with this name, or else the newest."""
+        decisions = self.rows("decisions")
+        found = [row for row in self.latest_decisions() if row["candidate"] == name]
+        found = found or (
+            [row for row in decisions if row["comparison_id"].startswith(name)] if name else decisions[-1:]
+        )
+        if not decisions:
+            raise StoreError("Nothing has been judged yet. Start with `evalpair run`.")
         if len(found) != 1:
+            choices = listing([f"{row['comparison_id']} ({row['plan']})" for row in found])
             problem = (
-                "Several comparisons have ids that start" if found else "No comparison has an id that starts"
+                f"Several comparisons match '{name}': {choices}"
+                if found
+                else f"No comparison has the id or candidate '{name}'"
             )
-            raise StoreError(f"{problem} with '{comparison_id}'. `evalpair sql 'FROM decisions'` lists them.")
+            raise StoreError(f"{problem}. `evalpair status` lists the latest.")
         return found[0]
+
+    def refresh(self) -> None:
+        """Takes in what other processes have committed."""
+        with self._locked():
+            pass
 
     def load_comparisons(self, decisions: Sequence[Row], views: Sequence[str] | None = None) -> Tables:
         ids = pa.array([row["comparison_id"] for row in decisions], pa.string())

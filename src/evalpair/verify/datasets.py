@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.plan import Plan
+from evalpair.run import CLUSTER, find_attribute, find_name
 from evalpair.verify.findings import Finding, MismatchError, name_units
 from evalpair.verify.merged import Merged, differs
 from evalpair.verify.settings import check_settings
@@ -56,11 +57,34 @@ class Paired:
 
 def check_dataset(plan: Plan, paired: Paired) -> Iterator[Finding]:
     yield from check_settings(plan, paired.dataset, *paired.sides)
+    yield from _check_columns(plan, paired)
     if not paired.baseline.unit_ids.equals(paired.candidate.unit_ids):
         yield _unmatched_units(paired)
         return
     yield from _check_content(paired)
     yield from _check_repeats(plan, paired)
+
+
+def _check_columns(plan: Plan, paired: Paired) -> Iterator[Finding]:
+    """A column that has been given a role is no longer held under its own name."""
+    named = plan.columns.model_dump(exclude_none=True)
+    named |= {"id": named["id"][0] if len(named.get("id", ())) == 1 else None}
+    for run in (run for side in paired.sides for run in side.runs):
+        for role, column in named.items():
+            held = (
+                column
+                and column.casefold() != role
+                and (find_attribute(column, run.attributes) or find_name(column, run.scores))
+            )
+            if (
+                held
+                and not (role == CLUSTER and CLUSTER in run.attributes)
+                and (role == CLUSTER or "." not in held)
+            ):
+                message = (
+                    f"{run.source} was ingested before the plan made '{column}' its {role}. Ingest it again."
+                )
+                yield Finding("columns_not_applied", "error", message, paired.dataset)
 
 
 def _unmatched_units(paired: Paired) -> Finding:

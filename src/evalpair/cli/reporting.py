@@ -1,0 +1,137 @@
+"""Commands for the people who read and approve a decision.
+
+Where they take an ID, its first characters will do, as will a candidate's name for its latest decision.
+"""
+
+import getpass
+from pathlib import Path
+
+import click
+
+from evalpair.cli import options
+from evalpair.cli.output import print_json
+from evalpair.workspace import Workspace
+
+output_file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+
+
+@click.command()
+@click.argument("comparison_id", metavar="[ID]", required=False)
+@click.option("--metric", metavar="NAME", help="Only this metric's entries.")
+@click.option("--dataset", metavar="NAME", help="Only this dataset's entries.")
+@click.option(
+    "--reason", metavar="WORD", help="Only entries whose reason holds this word, such as loss or timeout."
+)
+@click.option("--slice", "slice_name", metavar="NAME=VALUE", help="Only entries in this slice of the plan.")
+@click.option("--new", "only_new", is_flag=True, help="Only what is new since the previous candidate.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=10, show_default=True, help="Entries shown for each result."
+)
+@click.option("--text/--no-text", default=True, help="Show inputs and outputs.")
+@click.option(
+    "--csv", "csv_file", type=output_file, metavar="FILE", help="Export every entry, safe for spreadsheets."
+)
+@options.as_json
+@options.workspace_folder
+def inspect(
+    comparison_id: str | None,
+    reason: str | None,
+    slice_name: str | None,
+    only_new: bool,
+    limit: int,
+    text: bool,
+    csv_file: Path | None,
+    as_json: bool,
+    workspace: Workspace,
+    **names: str | None,
+) -> None:
+    """Show the units to open next. ID may be a candidate's name; the default is the newest comparison."""
+    from evalpair.report.cells import DECISION_LABELS
+    from evalpair.report.exports import queue_csv
+    from evalpair.report.queue import show_queue
+    from evalpair.report.terminal import say
+    from evalpair.store.commits import Store
+
+    store = Store(workspace)
+    decision = store.find_decision(comparison_id)
+    entries = [
+        entry
+        for entry in store.load_comparisons([decision], ["inspection_queue"])["inspection_queue"].to_pylist()
+        if all(entry[column].casefold() == wanted.casefold() for column, wanted in names.items() if wanted)
+        and (reason or "") in entry["reason"]
+        and (not slice_name or slice_name in (entry["slices"] or []))
+        and (entry["is_new"] or not only_new)
+    ]
+    if csv_file:
+        _write(csv_file, queue_csv(entries))
+    elif as_json:
+        print_json(entries)
+    else:
+        say(
+            f"{DECISION_LABELS[decision['decision']]}  {decision['candidate']} against "
+            f"{decision['baseline']}, id {decision['comparison_id']}\n"
+        )
+        show_queue(entries, limit, text)
+
+
+@click.command()
+@click.argument("comparison_id", metavar="[ID]", required=False)
+@click.option(
+    "--format",
+    type=click.Choice(["html", "md", "json"]),
+    help="Print this format. Default: by --output's name.",
+)
+@click.option(
+    "--output", "-o", type=output_file, metavar="FILE", help="Default: the workspace's reports/ folder."
+)
+@options.workspace_folder
+def report(comparison_id: str | None, format: str | None, output: Path | None, workspace: Workspace) -> None:
+    """Render a stored comparison. ID may be a candidate's name; the default is the newest."""
+    from evalpair.pipeline.reports import dossiers_of, write_reports
+    from evalpair.report.exports import format_of, render
+    from evalpair.store.commits import Store
+
+    store = Store(workspace)
+    decision = store.find_decision(comparison_id)
+    if format or output:
+        output = output or Path("-")
+        _write(output, render(dossiers_of(store, [decision]), format or format_of(output)))
+    else:
+        write_reports(store, [decision])
+        click.echo(workspace.reports / f"{decision['comparison_id']}.html")
+
+
+@click.command()
+@click.argument("comparison_id", metavar="ID")
+@click.option("--adopt/--decline", default=None, help="What was decided. One is required.")
+@click.option("--reason", required=True, help="Why.")
+@click.option("--by", "signed_by", metavar="NAME", help="Who decided. Default: your login name.")
+@options.workspace_folder
+def sign(
+    comparison_id: str, adopt: bool | None, reason: str, signed_by: str | None, workspace: Workspace
+) -> None:
+    """Record who adopted or declined a candidate, and why."""
+    from evalpair.pipeline.reports import sign as record_signature
+    from evalpair.report.terminal import say
+    from evalpair.store.commits import Store
+
+    if adopt is None or not reason.strip() or not comparison_id:
+        raise click.UsageError("Give an ID, --adopt or --decline, and a --reason that isn't empty.")
+    store, action, signed_by = (
+        Store(workspace),
+        "adopted" if adopt else "declined",
+        signed_by or getpass.getuser(),
+    )
+    decision = store.find_decision(comparison_id)
+    record_signature(store, decision, action, signed_by, reason)
+    say(f"Recorded: {signed_by} {action} {decision['candidate']}, whose decision is {decision['decision']}.")
+    if decision not in store.latest_decisions():
+        say("A later comparison has superseded this one.", "yellow")
+
+
+def _write(path: Path, text: str) -> None:
+    with click.open_file(path, "wb") as stream:
+        stream.write(text.encode())
+
+
+COMMANDS = [inspect, report, sign]

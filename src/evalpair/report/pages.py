@@ -1,0 +1,127 @@
+"""The HTML report and the index, each one file that works offline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from evalpair import phrases
+from evalpair.report import cells, plots
+from evalpair.report.dossier import Dossier
+from evalpair.report.record import swap_record
+from evalpair.report.terminal import printable
+from evalpair.tables import Row
+
+# A page stays light enough to open, and says where the rest is.
+FOREST_ROWS, DETAILED_RESULTS, BARS, QUEUE_ENTRIES = 30, 4, 10, 600
+
+
+@dataclass(frozen=True)
+class PlanHistory:
+    """A plan's latest decisions, oldest first, and one gate's results for the most recent of them."""
+
+    name: str
+    decisions: Sequence[Row]
+    results: Mapping[str, Row]  # by comparison
+    signatures: Mapping[str, Row]
+
+
+def report_page(dossiers: Sequence[Dossier]) -> str:
+    return _templates().get_template("report.html.j2").render(comparisons=[*map(_comparison, dossiers)])
+
+
+def index_page(histories: Sequence[PlanHistory]) -> str:
+    def plot(history: PlanHistory) -> Any:
+        shown = [row for row in history.decisions if row["comparison_id"] in history.results]
+        return (
+            plots.over_time(shown, [history.results[row["comparison_id"]] for row in shown])
+            if shown
+            else None
+        )
+
+    return (
+        _templates()
+        .get_template("index.html.j2")
+        .render(plans=[(history, plot(history)) for history in histories])
+    )
+
+
+def _comparison(dossier: Dossier) -> dict[str, Any]:
+    views, results = dossier.views, dossier.results
+    statuses = {
+        gate["result_id"]: gate["status"] for gate in views["gates"] if gate["kind"] in ("test", "gain")
+    }
+    several = len({row["dataset"] for row in results}) > 1
+    names = [(cells.result_title if several else cells.result_name)(row) for row in results[:FOREST_ROWS]]
+    estimated = [row for row in results if row["delta"] is not None]
+    importance = {row["result_id"]: place for place, row in enumerate(results)}
+    queue = sorted(views["inspection_queue"], key=lambda row: importance.get(row["result_id"], -1))
+    return {
+        "decision": dossier.decision,
+        "views": views,
+        "results": results,
+        "signature": dossier.signatures[-1] if dossier.signatures else None,
+        "successor": dossier.successor,
+        "blocking": [gate for gate in views["gates"] if gate["status"] != "pass"],
+        "forest": plots.forest(results[:FOREST_ROWS], names, statuses) if results else None,
+        "n_unplotted": len(results[FOREST_ROWS:]),
+        "details": [_detail(dossier, row) for row in estimated[:DETAILED_RESULTS]],
+        "cost_plot": _cost_plot(views["costs"], estimated),
+        "missing": [(row, dossier.of("sensitivity", row)) for row in results if row["n_missing"]],
+        "queue": queue[:QUEUE_ENTRIES],
+        "record": swap_record(dossier),
+    }
+
+
+def _detail(dossier: Dossier, result: Row) -> dict[str, Any]:
+    def bars(rows: Sequence[Row], names: Sequence[str]) -> Any:
+        if not rows or not result["delta"]:
+            return None
+        parts = [row["share_of_change"] * result["delta"] for row in rows]
+        are_losses = [(part < 0) == (result["direction"] == "higher") for part in parts]
+        return plots.contributions(names, parts, are_losses, "part of the mean delta (hatched: worse)")
+
+    clusters, slices = dossier.of("clusters", result)[:BARS], dossier.of("slices", result)
+    largest = sorted(slices, key=lambda row: -abs(row["share_of_change"] or 0))[:BARS]
+    null, spread = dossier.of("null_distributions", result), dossier.of("delta_distributions", result)
+    has_table = result["both_pass"] is not None
+    return {
+        "result": result,
+        "null": plots.histogram(null, "probability", "delta under sign flips", result["delta"], "observed"),
+        "spread": None
+        if has_table
+        else plots.histogram(spread, "n_units", "delta of each unit", result["delta"], "mean"),
+        "clusters": bars(clusters, [row["cluster"] for row in clusters]),
+        "slice_plot": bars(largest, [f"{row['attribute']}={row['value']}" for row in largest]),
+        "slices": slices,
+        "leading": max(slices, key=lambda row: row["share_of_change"])
+        if len(slices) > 1 and result["delta"]
+        else None,
+    }
+
+
+def _cost_plot(costs: Sequence[Row], results: Sequence[Row]) -> Any:
+    for measure in ("cost_mean", "latency_mean"):
+        known = {
+            row["dataset"]: row for row in costs if row["measure"] == measure and row["delta"] is not None
+        }
+        for result in results:
+            if result["dataset"] in known and result["metric"].lower() not in ("cost", "latency"):
+                return plots.cost_against_quality(known[result["dataset"]], result)
+    return None
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("evalpair.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: "" if value is None else printable(value) if type(value) is str else value,
+    )
+    environment.globals |= {"cells": cells, "phrases": phrases}
+    return environment

@@ -1,0 +1,212 @@
+"""The swap record: what was decided, on what evidence, by which rule, and by whom."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from evalpair.phrases import count, exact, listing, number, percent
+from evalpair.plan import Metric
+from evalpair.report.cells import interval_of, requirement, result_cells, result_title, timestamp
+from evalpair.report.dossier import Dossier
+from evalpair.tables import Row
+
+UNSTATED = "not stated"
+RUNS_LISTED = 20
+_INTERVALS = {
+    "score": "Tango's score interval, widened for clusters",
+    "t_bootstrap_score": "the cluster t bound, widened by the bootstrap-t and score bounds",
+    "distribution_free": "a distribution-free betting bound",
+    "none": "none was possible",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    label: str
+    lines: list[str]
+
+
+def swap_record(dossier: Dossier) -> list[Entry]:
+    plan, decision, results = dossier.plan, dossier.decision, dossier.views["results"]
+    parts: list[tuple[str, str, Iterable[str | None]]] = [
+        ("task", "Task", [plan.task]),
+        (
+            "models",
+            "Model versions",
+            [f"Baseline: {decision['baseline']}", f"Candidate: {decision['candidate']}"],
+        ),
+        ("versions", "Pinned versions and fingerprints", _versions(dossier)),
+        ("metrics", "Metric, direction and units", map(_metric, plan.metrics)),
+        (
+            "delta",
+            "Definition of delta",
+            ["Candidate minus baseline, in the metric's units, whichever direction is better."],
+        ),
+        ("margins", "Margin, reason and owner", [*map(_margin, plan.metrics), f"Owner: {plan.owner}"]),
+        ("floors", "Floor and stop rules", [*_floors(dossier)] or ["No floor or stop rule was checked."]),
+        ("units", "Unit, repeats and clusters", _units(dossier)),
+        ("interval", "Interval method and alpha", _interval(dossier)),
+        ("design", "Sample size, power and looks", _design(dossier)),
+        ("missing", "Missing-result policy", _missing(dossier)),
+        (
+            "coverage",
+            "What cost and latency cover",
+            [f"Cost: {plan.cost_covers or UNSTATED}", f"Latency: {plan.latency_covers or UNSTATED}"],
+        ),
+        (
+            "conclusion",
+            "Estimate, interval and conclusion",
+            [*map(_estimate, results), f"Decision: {decision['decision']}. {decision['summary']}"],
+        ),
+        ("resampling", "Resamples, seed, sidedness and ties", _resampling(dossier)),
+        ("risks", "Remaining risks and rollback", _risks(dossier)),
+        ("adoption", "Adoption decision", _adoption(dossier)),
+    ]
+    return [
+        Entry(key, label, [*dict.fromkeys(filter(None, lines))] or [UNSTATED]) for key, label, lines in parts
+    ]
+
+
+def _versions(dossier: Dossier) -> Iterator[str]:
+    yield from (f"Pinned {name}: {value}" for name, value in dossier.plan.pinned.items())
+    for run in dossier.runs[:RUNS_LISTED]:
+        settings = "".join(f"; {name} {value}" for name, value in json.loads(run["settings"]).items())
+        yield f"{run['model']} on {run['dataset']}: run {run['run_id']}, fingerprint {run['fingerprint']}{settings}"
+    if len(dossier.runs) > RUNS_LISTED:
+        yield f"{count(len(dossier.runs) - RUNS_LISTED, 'more run')}, listed in the JSON record"
+    decision = dossier.decision
+    yield f"Plan {decision['plan']} ({decision['plan_hash']}), judged by evalpair {decision['software_version']}"
+
+
+def _metric(rule: Metric) -> str:
+    scale = f", from {exact(rule.range[0])} to {exact(rule.range[1])}" if rule.range else ""
+    return f"{rule.name}: {rule.direction or 'higher'} is better; units {rule.units or UNSTATED}{scale}"
+
+
+def _margin(rule: Metric) -> str:
+    given = rule.model_dump(include={"margin", "relative_margin", "gain", "relative_gain"}, exclude_none=True)
+    threshold = "".join(f", {key.replace('_', ' ')} {value}" for key, value in given.items())
+    scope = "".join(f" where {name}={value}" for name, value in rule.slice.items())
+    pooling = f", pooled {'by unit' if rule.pool == 'unit' else 'equally'}" * bool(rule.pool)
+    return f"{rule.name}{scope}: {rule.test}{threshold}{pooling}." + f" Reason: {rule.reason}" * bool(
+        rule.reason
+    )
+
+
+def _floors(dossier: Dossier) -> Iterator[str]:
+    for gate in dossier.views["gates"]:
+        if gate["kind"] in ("floor", "ceiling", "stop_rule"):
+            yield f"{gate['status']}: {gate['gate']}; {gate['message']}"
+    yield from (
+        f"Why {rule.column} stops a swap: {rule.reason}" for rule in dossier.plan.stop_rules if rule.reason
+    )
+
+
+def _units(dossier: Dossier) -> Iterator[str]:
+    yield (
+        f"The unit is the {dossier.plan.unit}. Its repeats are averaged."
+        + f" The plan needs {dossier.plan.repeats}." * bool(dossier.plan.repeats)
+    )
+    for result in dossier.views["results"]:
+        rows = dossier.of("sensitivity", result)[0]
+        sizes = [
+            sum(rows[f"{side}_{status}"] for status in ("ok", "error", "timeout", "ungraded"))
+            for side in ("baseline", "candidate")
+        ]
+        clusters = (
+            f"in {count(result['n_clusters'] or 0, 'cluster')} by {result['cluster_by']}"
+            if result["cluster_by"]
+            else "taken as independent"
+        )
+        yield (
+            f"{result['dataset']}: {count(result['n_units'], 'unit')} {clusters}, "
+            f"from {sizes[0]:,} baseline and {sizes[1]:,} candidate rows"
+        )
+
+
+def _interval(dossier: Dossier) -> Iterator[str]:
+    plan = dossier.plan
+    split = f"{count(plan.family_size, 'candidate')} and {count(plan.looks, 'look')}"
+    yield f"One-sided alpha {exact(plan.alpha)}, split over {split}: {number(plan.alpha_per_test)} at each end"
+    yield from (
+        f"{row['metric']}: {_INTERVALS[row['ci_method']]}"
+        for row in dossier.views["results"]
+        if row["ci_method"]
+    )
+
+
+def _design(dossier: Dossier) -> Iterator[str]:
+    plan, decision = dossier.plan, dossier.decision
+    sizes = sorted({size for rule in plan.metrics if (size := rule.sample_size or plan.sample_size)})
+    power = percent(plan.power) if "power" in plan.model_fields_set else UNSTATED
+    yield f"Planned sample size: {listing(sizes) or UNSTATED}. Planned power: {power}."
+    yield f"Look {decision['look']} of {plan.looks}." if decision["look"] else "No look was spent."
+    yield {
+        True: "The rule was stored before any result from these runs.",
+        False: "The rule was stored after results from these runs were known.",
+        None: "No record shows when the rule was fixed, or whether the runs were judged before.",
+    }[decision["preregistered"]]
+    if decision["post_hoc"]:
+        yield f"Post hoc, so the error rate was not controlled: {decision['post_hoc']}"
+
+
+def _missing(dossier: Dossier) -> Iterator[str]:
+    for rule in dossier.plan.metrics:
+        policy = rule.on_missing or dossier.plan.on_missing
+        yield f"{rule.name}: {policy or 'none declared, so a pass must hold under fail, drop and worst_case'}"
+    for row in dossier.views["results"]:
+        if row["n_missing"]:
+            yield (
+                f"{result_title(row)}: {count(row['n_missing'], 'unit')} with a missing result, "
+                f"shown under {row['on_missing']}"
+            )
+
+
+def _estimate(row: Row) -> str:
+    cells = result_cells(row)
+    needs = f"; needs {requirement(row)}" * bool(requirement(row))
+    return (
+        f"{result_title(row)}: {cells['baseline']} to {cells['candidate']}, "
+        f"delta {cells['delta']} {interval_of(row)}{needs}; {row['verdict']}"
+    )
+
+
+def _resampling(dossier: Dossier) -> Iterator[str]:
+    yield (
+        f"Seed {dossier.plan.seed}. Each p is two-sided, from sign flips of whole clusters; "
+        "`superior` needs the one-sided p."
+    )
+    for row in dossier.views["results"]:
+        if row["p_method"]:
+            method = f"exact ({row['p_method']})" if row["p_exact"] else "sampled"
+            yield (
+                f"{row['metric']}: {row['n_resamples']:,} resamples; p is {method}; "
+                f"ties within {row['tie_tolerance']:.0e} count as hits"
+            )
+
+
+def _risks(dossier: Dossier) -> Iterator[str | None]:
+    yield dossier.plan.risks
+    if results := [row for row in dossier.views["results"] if row["unseen_share"]]:
+        row = max(results, key=lambda row: row["unseen_share"])
+        kind = "cluster" if row["cluster_by"] else "unit"
+        yield (
+            f"A kind of {kind} as common as {percent(row['unseen_share'])} could be absent from the "
+            f"{row['n_clusters']:,} of {row['dataset']}."
+        )
+    yield from [*dict.fromkeys(row["message"] for row in dossier.views["checks"])][:10]
+    yield f"Rollback: {dossier.plan.rollback or UNSTATED}"
+
+
+def _adoption(dossier: Dossier) -> Iterator[str]:
+    if dossier.successor:
+        yield f"This comparison is superseded by {dossier.successor}."
+    for row in dossier.signatures:
+        yield f"{row['action'].capitalize()} by {row['signed_by']} on {timestamp(row['created_at'])}: {row['reason']}"
+    if not dossier.signatures:
+        is_stored = dossier.decision["preregistered"] is not None
+        yield (
+            "Not signed. A statistical pass is not an adoption."
+            + f" Record one with `evalpair sign {dossier.decision['comparison_id']}`." * is_stored
+        )
