@@ -4,10 +4,9 @@ import hashlib
 import json
 import random
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import EVALPAIR, duration, ratio, run_process
+from benchmarks.measure import EVALPAIR, Rows, duration, ratio, run_process
 
 TIME = "2027-01-01T00-00-00.000000"
 # Files, and words in a question; each prompt holds that question and as many examples.
@@ -53,7 +52,7 @@ def write_folder(folder: Path, n_bytes: int, n_files: int, n_words: int, n_examp
     (folder / f"results_{TIME}.json").write_text(json.dumps(results))
 
 
-def rows(scratch: Path) -> Iterator[tuple[str, ...]]:
+def rows(scratch: Path) -> Rows:
     yield "1 GB of lm-eval samples", "`ingest`", "memory", "`pandas.read_json`", "memory", "ratio"
     for number, (name, shape) in enumerate(SHAPES.items()):
         folder, workspace = scratch / f"logs{number}", scratch / f"workspace{number}"

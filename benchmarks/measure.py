@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+Rows = Iterator[tuple[str, ...]]
 EVALPAIR = [sys.executable, "-m", "evalpair"]
 
 

@@ -4,12 +4,14 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 import numpy as np
 
-from benchmarks.measure import EVALPAIR, best_process, best_time, duration, ratio, run_process
+from benchmarks.measure import EVALPAIR, Rows, best_process, best_time, duration, ratio, run_process
+from evalpair.flows.server import served_server
 from evalpair.pipeline.workspace_run import Runner, run_workspace
 from evalpair.store.query import run_query
 from evalpair.workspace import Workspace
@@ -21,40 +23,33 @@ PLAN = (
 LATEST = "SELECT decision, count(*) FROM latest_decisions GROUP BY ALL"
 
 
-def start_serving(folder: Path) -> "subprocess.Popen[str]":
-    """Returns once the catch-up run has ended."""
-    server = subprocess.Popen(
-        [*EVALPAIR, "serve", "--port", "0", "--workspace", folder], stdout=subprocess.PIPE, text=True
-    )
-    next(line for line in server.stdout if "new decision" in line)
-    time.sleep(5)
-    return server
+@contextmanager
+def start_serving(folder: Path) -> Iterator[dict[str, str]]:
+    """Yields the variables that name its server, once the catch-up run has ended."""
+    arguments = [*EVALPAIR, "serve", "--port", "0", "--workspace", folder]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            next(line for line in process.stdout if "new decision" in line)
+            time.sleep(5)
+            yield served_server(Workspace.at(folder)).client_environment()
+        finally:
+            process.terminate()
 
 
-def release_rows(scratch: Path) -> Iterator[tuple[str, ...]]:
+def release_rows(scratch: Path) -> Rows:
     folder = scratch / "demo"
     run_process([*EVALPAIR, "demo", "--no-prefect", "--workspace", folder])
     workspace, times = Workspace.at(folder), []
-    with start_serving(folder) as server:
-        try:
-            for number in range(5):
-                start = time.perf_counter()
-                run_process(
-                    [
-                        *EVALPAIR,
-                        "release",
-                        f"small-r{number}",
-                        folder / "inbox/small-v4",
-                        "--workspace",
-                        folder,
-                    ]
-                )
-                while not run_query(workspace, f"FROM decisions WHERE candidate = 'small-r{number}'"):
-                    time.sleep(0.25)
-                times.append(time.perf_counter() - start)
-                time.sleep(6)
-        finally:
-            server.terminate()
+    with start_serving(folder):
+        for number in range(5):
+            start = time.perf_counter()
+            run_process(
+                [*EVALPAIR, "release", f"small-r{number}", folder / "inbox/small-v4", "--workspace", folder]
+            )
+            while not run_query(workspace, f"FROM decisions WHERE candidate = 'small-r{number}'"):
+                time.sleep(0.25)
+            times.append(time.perf_counter() - start)
+            time.sleep(6)
     yield "the demo, under `serve`", "median of 5", "slowest"
     yield "from `release` to a row in `decisions`", duration(np.median(times)), duration(max(times))
 
@@ -78,7 +73,7 @@ def grow(folder: Path, n_comparisons: int, per_run: int = 5) -> None:
             run_workspace(Workspace.at(folder), Runner(call=without_reports))
 
 
-def history_rows(scratch: Path) -> Iterator[tuple[str, ...]]:
+def history_rows(scratch: Path) -> Rows:
     def query_from_a_client(folder: Path) -> None:
         with duckdb.connect(folder / "evalpair.duckdb", read_only=True) as client:
             client.sql(LATEST).fetchall()

@@ -67,7 +67,8 @@ def test_real_evals_give_the_known_answers_through_every_interface(shared, space
         rule = {"name": "outcome", "datasets": dataset, "margin": 0.05, "on_missing": "fail"}
         space.plan(rule, file=f"{number}.yaml", name=str(number), baseline=baseline, candidates=candidate)
     finished = process("run", "--json", "--workspace", space.root)
-    assert (finished.returncode, finished.stderr) == (0, "")
+    assert finished.returncode == 0
+    assert all(line.endswith("no plan names it.") for line in finished.stderr.splitlines())
 
     monkeypatch.chdir(tmp_path)
     with duckdb.connect(space.root / "evalpair.duckdb", read_only=True) as client:

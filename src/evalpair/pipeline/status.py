@@ -47,7 +47,7 @@ def status_of(workspace: Workspace) -> Status:
         {name: row[name] for name in ("comparison_id", "plan", "candidate", "decision", "created_at")}
         | {
             "from_last_run": row["comparison_id"] in last.comparison_ids,
-            "is_outdated": (row["plan"], row["candidate"]) in due,
+            "is_outdated": (row["plan"], row["candidate"]) in held_up,
         }
         for row in store.latest_decisions()
         if any(plan.name == row["plan"] for plan in plans)
