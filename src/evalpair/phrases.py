@@ -12,12 +12,22 @@ def number(value: float | None, *, signed: bool = False, limits: Iterable[float 
     if value == 0 or math.isinf(value):
         return f"{value + 0.0:{sign}g}"
     boundaries = [limit for limit in limits if limit is not None]
-    fewest = max(3, math.floor(math.log10(abs(value))) + 1)
+    fewest = max(3, len(f"{abs(value):.0f}") if abs(value) < 1e15 else 3)
     for digits in range(fewest, 18):
         text = f"{value:{sign}.{digits}g}"
         if all(_side(float(text), limit) == _side(value, limit) for limit in boundaries):
             return text
     return f"{value:{sign}}"
+
+
+def distinct_pair(first: float | None, second: float | None) -> tuple[str, str]:
+    """Two numbers, with enough digits to show which is larger."""
+    middle = (
+        None
+        if first is None or second is None or math.isclose(first, second, rel_tol=1e-9)
+        else (first + second) / 2
+    )
+    return number(first, limits=[middle]), number(second, limits=[middle])
 
 
 def exact(value: float) -> str:

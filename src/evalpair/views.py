@@ -49,7 +49,7 @@ _UNIT = """
     change text `loss`, `gain` or `tie` by the metric's direction, or `dropped`.
     baseline_status,candidate_status text The gravest status among the unit's repeats.
 """
-_SHARE = "share_of_change float This row's part of the result's `delta`. Can be negative or above 1."
+_SHARE = "share_of_change float This row's share of the result's `delta`. Can be negative or above 1."
 
 COMPARISON_VIEWS = {
     "decisions": View("comparison", _columns("""
@@ -150,13 +150,15 @@ COMPARISON_VIEWS = {
         attribute,value text The slice.
         {_ESTIMATE.strip()}
         p_adjusted float Holm-adjusted over the result's slices.
+        contribution float This row's part of the result's `delta`, in the metric's units.
         {_SHARE}
-        against_the_mean bool The slice got worse while the whole improved.
+        against_the_mean bool The slice got worse while the whole improved, or measurably worse while the whole didn't.
     """), RESULT),
     "clusters": View("result and cluster, for the 100 that moved most", _columns(f"""
         cluster text The cluster.
         n_units int Its units.
         delta float Its mean delta.
+        contribution float This row's part of the result's `delta`, in the metric's units.
         {_SHARE}
     """), RESULT),
     "inspection_queue": View("unit to open", _columns(f"""
@@ -167,7 +169,7 @@ COMPARISON_VIEWS = {
         slices texts Its slices, such as `topic=billing`.
         consistent bool Every repeat of one side beats every repeat of the other.
         is_new bool The previous candidate under this plan didn't move this way here. Null for the first.
-        input,baseline_output,candidate_output text Excerpts, where known.
+        input,baseline_output,candidate_output text Excerpts, from the repeat that shows the move best.
     """), RESULT),
     "deltas": View("result and paired unit", _columns(_UNIT), RESULT),
     "null_distributions": View("bin of `delta` under sign flips", _columns("""

@@ -85,3 +85,25 @@ def test_an_undeclared_cluster_is_flagged_and_an_unrelated_attribute_is_not():
 
 def test_an_improved_mean_with_a_wide_interval_names_the_losses():
     assert len(flags(*map(frame, outcomes(losses=10, gains=14))).unit_ids["wide_interval"]) == 10
+
+
+def test_the_outputs_shown_are_from_the_repeat_that_shows_the_move():
+    keys = {"id": ["a"] * 3 + ["b"], "repeat": [1, 2, 3, 1]}
+    ours, theirs = (
+        frame([0, 1, 1, 1], output=["wrong", "right", "right", ""], **keys),
+        frame([1, 0, 0, 1], output=["right", "wrong", "wrong", ""], **keys),
+    )
+    assert evalpair.compare(ours, theirs).inspection_queue.loc[
+        0, ["baseline_output", "candidate_output"]
+    ].tolist() == ["right", "wrong"]
+
+
+def test_a_collapsed_slice_is_flagged_when_another_cancels_it():
+    kinds = ["x"] * 20 + ["y"] * 20
+    compared = evalpair.compare(
+        frame([1] * 20 + [0] * 20, kind=kinds), frame([0] * 20 + [1] * 20, kind=kinds), slices="kind"
+    )
+    assert compared.slices[["contribution", "against_the_mean"]].values.tolist() == [
+        [-0.5, True],
+        [0.5, False],
+    ]

@@ -69,7 +69,7 @@ def flag_rows(plan: Plan, estimate: Estimate, movement: Movement, slices: Sequen
     if against:
         worst = sorted(against, key=lambda row: row["p_value"])
         names = [f"{row['attribute']}={row['value']} ({number(row['delta'], signed=True)})" for row in worst]
-        message = f"The mean improved while these slices got worse: {listing(names)}."
+        message = f"The mean hides that these slices got worse: {listing(names)}."
         yield flag("slice_worse", message, "See their intervals in `slices`; if one matters, make it a gate.")
 
 

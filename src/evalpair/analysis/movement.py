@@ -66,6 +66,7 @@ class Movement:
                 "cluster": labels[code].as_py(),
                 "n_units": int(sizes[code]),
                 "delta": float(sums[code] / sizes[code]) if sizes[code] else None,
+                "contribution": float(self.cluster_contributions[code]),
                 "share_of_change": self.share(self.cluster_contributions[code]),
             }
             for code in self.moved_clusters(CLUSTERS_KEPT).tolist()

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from evalpair.analysis.movement import GAIN, LOSS, Movement, largest
 from evalpair.analysis.stops import Tally
-from evalpair.run import OK, Indices
+from evalpair.run import OK, Floats, Indices
 from evalpair.tables import Row
 from evalpair.verify import Paired
 from evalpair.views import STATUSES
@@ -53,7 +53,13 @@ def queue_rows(movement: Movement, most: int, attributes: Sequence[str]) -> list
     rows = first(queued, len(reasons))
     columns = {name: column.take(rows) for name, column in movement.columns.items()}
     values = {name: pairs.attribute(name).take(rows).to_pylist() for name in attributes}
-    texts = _texts([part.paired for part in pairs.parts], pairs.dataset_codes[rows], pairs.positions[rows])
+    texts = _texts(
+        [part.paired for part in pairs.parts],
+        pairs.dataset_codes[rows],
+        pairs.positions[rows],
+        pairs.rule.name,
+        movement.deltas[rows],
+    )
     return [
         unit
         | text
@@ -73,7 +79,13 @@ def queue_rows(movement: Movement, most: int, attributes: Sequence[str]) -> list
 def severe_rows(tally: Tally, most: int) -> list[Row]:
     rows = largest(tally.candidate, most)
     rows = rows[tally.candidate[rows] > 0]
-    texts = _texts(tally.datasets, tally.dataset_codes[rows], tally.positions[rows], tally.rule.column)
+    texts = _texts(
+        tally.datasets,
+        tally.dataset_codes[rows],
+        tally.positions[rows],
+        tally.rule.column,
+        tally.candidate[rows],
+    )
     entries = []
     for rank, (row, text) in enumerate(zip(rows.tolist(), texts, strict=True), 1):
         paired = tally.datasets[tally.dataset_codes[row]]
@@ -98,19 +110,20 @@ def mark_new(entries: Sequence[Row], earlier: Collection[Move]) -> None:
 
 
 def _texts(
-    datasets: Sequence[Paired], codes: Indices, positions: Indices, flag: str | None = None
+    datasets: Sequence[Paired], codes: Indices, positions: Indices, metric: str, deltas: Floats
 ) -> list[Row]:
-    """With a flag column, each output comes from the repeat that was flagged."""
+    """Of a unit's repeats, each output is from the one that shows the move best."""
     texts: list[Row] = [{} for _ in positions]
     for code in np.unique(codes).tolist():
         entries = np.flatnonzero(codes == code)
-        for name, side in zip(("baseline", "candidate"), datasets[code].sides, strict=True):
+        for name, way, side in zip(("baseline", "candidate"), (-1, 1), datasets[code].sides, strict=True):
             rows = side.starts[positions[entries]]
-            if flag and (score := side.score(flag)):
-                ends = rows + side.repeats[positions[entries]]
-                rows = rows + [
-                    np.argmax(score.values[start:end] > 0) for start, end in zip(rows, ends, strict=True)
-                ]
+            if side.has_repeats and (score := side.score(metric)):
+                ends, signs = rows + side.repeats[positions[entries]], way * np.sign(deltas[entries])
+                repeats = (
+                    sign * score.values[start:end] for start, end, sign in zip(rows, ends, signs, strict=True)
+                )
+                rows = rows + [np.argmax(np.nan_to_num(values, nan=-np.inf)) for values in repeats]
             inputs, outputs = (side.item(column).take(rows).to_pylist() for column in ("input", "output"))
             for entry, given, answer in zip(entries.tolist(), inputs, outputs, strict=True):
                 texts[entry] |= {"input": texts[entry].get("input") or given, f"{name}_output": answer}

@@ -49,19 +49,23 @@ def cut_slices(plan: Plan, treated: Treated, findings: list[Finding]) -> list[Sl
     return slices
 
 
-def slice_rows(slices: Sequence[Slice], movement: Movement) -> list[Row]:
-    if not slices:
-        return []
-    adjusted = stats.holm([piece.estimate.test.p_value for piece in slices]).tolist()
-    sign = movement.pairs.sign
-    return [
-        {
-            "attribute": piece.attribute,
-            "value": piece.value,
-            **piece.estimate.row(),
-            "p_adjusted": p_adjusted,
-            "share_of_change": movement.share(movement.contributions[piece.estimate.treated.rows].sum()),
-            "against_the_mean": sign * piece.estimate.delta < 0 < sign * movement.total,
-        }
-        for piece, p_adjusted in zip(slices, adjusted, strict=True)
-    ]
+def slice_rows(slices: Sequence[Slice], whole: Estimate, movement: Movement) -> list[Row]:
+    sign, rows = movement.pairs.sign, []
+    adjusted = stats.holm([piece.estimate.test.p_value for piece in slices]).tolist() if slices else []
+    for piece, p_adjusted in zip(slices, adjusted, strict=True):
+        contribution = float(movement.contributions[piece.estimate.treated.rows].sum())
+        is_hidden_by_the_mean = sign * whole.delta > 0 or (
+            p_adjusted <= 2 * whole.alpha and whole.turned[1] >= 0
+        )
+        rows.append(
+            {
+                "attribute": piece.attribute,
+                "value": piece.value,
+                **piece.estimate.row(),
+                "p_adjusted": p_adjusted,
+                "contribution": contribution,
+                "share_of_change": movement.share(contribution),
+                "against_the_mean": sign * piece.estimate.delta < 0 and is_hidden_by_the_mean,
+            }
+        )
+    return rows

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from evalpair.phrases import exact, listing, number, percent, span
+from evalpair.phrases import distinct_pair, exact, listing, number, percent, span
 from evalpair.tables import Row, Tables
 from evalpair.views import STATUSES
 
@@ -67,12 +67,18 @@ def result_cells(row: Row) -> dict[str, str]:
         "metric": result_name(row),
         "better": row["direction"],
         "n": f"{row['n_units']:,}" + (f" in {row['n_clusters']:,}" if clustered else ""),
-        "baseline": number(row["baseline_mean"]),
-        "candidate": number(row["candidate_mean"]),
+        **dict(
+            zip(
+                ("baseline", "candidate"),
+                distinct_pair(row["baseline_mean"], row["candidate_mean"]),
+                strict=True,
+            )
+        ),
         "delta": number(row["delta"], signed=True, limits=limits_of(row)),
         "interval": interval_of(row),
         "needs": requirement(row),
-        "p": p_value_of(row, row["alpha"], "p_value" if row["p_adjusted"] is None else "p_adjusted"),
+        "p": p_value_of(row, row["alpha"], "p_value" if row["p_adjusted"] is None else "p_adjusted")
+        + " (Holm)" * (row["p_adjusted"] not in (None, row["p_value"])),
         "verdict": row["verdict"],
     }
 
@@ -89,7 +95,7 @@ def slice_cells(row: Row, alpha: float) -> dict[str, str]:
         "interval": interval_of(row),
         "Holm p": p_value_of(row, alpha, "p_adjusted"),
         "share of change": percent(row["share_of_change"]),
-        "note": "worse, while the mean improves" if row["against_the_mean"] else "",
+        "note": "worse, which the mean hides" if row["against_the_mean"] else "",
     }
 
 
@@ -103,7 +109,7 @@ def cost_cells(row: Row) -> dict[str, str]:
         "interval of the change": interval_of(row),
         "relative change": percent(row["relative_change"], signed=True)
         + f" [{', '.join(bounds)}]" * ("n/a" not in bounds),
-        "unknown": f"{row['baseline_unknown']:,} and {row['candidate_unknown']:,}",
+        "units unknown (baseline, candidate)": f"{row['baseline_unknown']:,}, {row['candidate_unknown']:,}",
     }
 
 
