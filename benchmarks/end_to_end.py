@@ -13,7 +13,6 @@ from benchmarks.operations import start_serving
 from benchmarks.resampling import RESAMPLES, scipy_bootstrap, scipy_flips, scores
 
 DATASETS, METRICS, UNITS = 30, 5, 10_000
-PEER_DATASETS = 1
 IMPORTS = [sys.executable, "-c", "import pandas, scipy.stats"]
 
 
@@ -42,7 +41,7 @@ def write_night(folder: Path) -> None:
     )
 
 
-def careful_script(folder: Path, dataset: str) -> None:
+def careful_script(folder: Path, dataset: str, metrics: list[str]) -> None:
     """What a careful person writes: ids as text, a checked join, SciPy in batches, and Parquet out."""
     old, new = (
         pd.read_csv(folder / "inbox" / model / f"{dataset}.csv", dtype={"id": str})
@@ -51,10 +50,12 @@ def careful_script(folder: Path, dataset: str) -> None:
     pairs = old.merge(new, on="id", how="outer", validate="1:1", indicator=True, suffixes=("_old", "_new"))
     assert (pairs["_merge"] == "both").all()
     rows, queues = [], []
-    for metric in old.columns.drop("id"):
+    for metric in metrics:
         deltas = pairs[f"{metric}_new"] - pairs[f"{metric}_old"]
-        interval = scipy_bootstrap((deltas.to_numpy(),), RESAMPLES, 16).confidence_interval
-        rows.append((metric, deltas.mean(), *interval, scipy_flips(deltas.to_numpy(), RESAMPLES, 16).pvalue))
+        interval = scipy_bootstrap((deltas.to_numpy(),), RESAMPLES, 100).confidence_interval
+        rows.append(
+            (metric, deltas.mean(), *interval, scipy_flips(deltas.to_numpy(), RESAMPLES, 2000).pvalue)
+        )
         queues.append(pairs.loc[deltas.abs().nlargest(50).index, ["id"]].assign(metric=metric))
     pd.DataFrame(rows, columns=["metric", "delta", "low", "high", "p"]).to_parquet(folder / "results.parquet")
     pd.concat(queues).to_parquet(folder / "queue.parquet")
@@ -63,9 +64,8 @@ def careful_script(folder: Path, dataset: str) -> None:
 def night_rows(scratch: Path) -> Rows:
     write_night(source := scratch / "night")
     start = time.perf_counter()
-    for dataset in range(PEER_DATASETS):
-        careful_script(source, f"set{dataset}")
-    script = (time.perf_counter() - start) * DATASETS / PEER_DATASETS
+    careful_script(source, "set0", ["m0"])
+    script = (time.perf_counter() - start) * DATASETS * METRICS
 
     def night(*flags: str, **environment: str) -> float:
         folder = shutil.copytree(source, scratch / "copy")
@@ -78,7 +78,7 @@ def night_rows(scratch: Path) -> Rows:
     with start_serving(scratch / "served") as environment:
         served = min(night(**environment) for _ in range(3))
     yield f"{DATASETS} datasets x {METRICS} continuous metrics x {UNITS:,} units", "time", ""
-    yield f"pandas and SciPy, timed on {PEER_DATASETS} dataset and scaled", f"~{duration(script)}", ""
+    yield "pandas and SciPy, timed on one metric of one dataset and scaled", f"~{duration(script)}", ""
     yield "`run --no-prefect`, with its reports", duration(plain), ratio(script / plain)
     yield "`run` on a running Prefect server", duration(served), f"{served / plain - 1:+.0%}"
 

@@ -38,9 +38,9 @@ def peer_time(call: Callable[[int], object], n: int, draws: int = PEER_DRAWS) ->
 
 
 def at_best_batch(call: Callable[[int, int], object], n: int) -> tuple[float, str]:
-    batches = {max(1, min(RESAMPLES, cells // n)) for cells in (2**14, 2**17, 2**20, 2**23)}
+    batches = {max(1, min(RESAMPLES, cells // n)) for cells in (2**17, 2**20, 2**23)}
     return min(
-        peer_time(lambda count, batch=batch: call(count, batch), n, PEER_DRAWS // 4) for batch in batches
+        peer_time(lambda count, batch=batch: call(count, batch), n, PEER_DRAWS // 10) for batch in batches
     )
 
 
@@ -72,7 +72,7 @@ def test_rows(_: Path) -> Rows:
                 peer_time(partial(paired_permutation_test, *pair), n, 5 * PEER_DRAWS),
                 peer_time(partial(fisher_randomization_test, *pair), n, PEER_DRAWS // 4),
                 peer_time(
-                    partial(scipy_flips, pair[1] - pair[0], batch=max(1, 2**17 // n)), n, PEER_DRAWS // 10
+                    partial(scipy_flips, pair[1] - pair[0], batch=max(1, 2**24 // n)), n, PEER_DRAWS // 10
                 ),
             ]
             yield (

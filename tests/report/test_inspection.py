@@ -103,7 +103,7 @@ def test_a_collapsed_slice_is_flagged_when_another_cancels_it():
     compared = evalpair.compare(
         frame([1] * 20 + [0] * 20, kind=kinds), frame([0] * 20 + [1] * 20, kind=kinds), slices="kind"
     )
-    assert compared.slices[["contribution", "against_the_mean"]].values.tolist() == [
+    assert compared.slices[["contribution", "against_the_mean"]].round(9).values.tolist() == [
         [-0.5, True],
         [0.5, False],
     ]

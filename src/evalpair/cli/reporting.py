@@ -5,12 +5,18 @@ Where they take an ID, its first characters will do, as will a candidate's name 
 
 import getpass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from evalpair.cli import options
 from evalpair.cli.output import print_json
+from evalpair.errors import EvalpairError
+from evalpair.phrases import listing
 from evalpair.workspace import Workspace
+
+if TYPE_CHECKING:
+    from evalpair.store.commits import Store
 
 output_file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
@@ -54,11 +60,18 @@ def inspect(
 
     store = Store(workspace)
     decision = store.find_decision(comparison_id)
+    queue = store.load_comparisons([decision], ["inspection_queue"])["inspection_queue"].to_pylist()
+    for column, wanted in names.items():
+        known = sorted({entry[column] for entry in queue})
+        if wanted and wanted.casefold() not in map(str.casefold, known):
+            raise EvalpairError(
+                f"The queue has no {column} '{wanted}'. It has: {listing(known, 20) or 'no entries'}."
+            )
     entries = [
         entry
-        for entry in store.load_comparisons([decision], ["inspection_queue"])["inspection_queue"].to_pylist()
+        for entry in queue
         if all(entry[column].casefold() == wanted.casefold() for column, wanted in names.items() if wanted)
-        and (reason or "") in entry["reason"]
+        and (reason or "").replace(" ", "_") in entry["reason"]
         and (not slice_name or slice_name in (entry["slices"] or []))
         and (entry["is_new"] or not only_new)
     ]
@@ -71,6 +84,7 @@ def inspect(
             f"{DECISION_LABELS[decision['decision']]}  {decision['candidate']} against "
             f"{decision['baseline']}, id {decision['comparison_id']}\n"
         )
+        _note_if_superseded(store, decision)
         show_queue(entries, limit, text)
 
 
@@ -120,13 +134,17 @@ def sign(
     store, action, signed_by = (
         Store(workspace),
         "adopted" if adopt else "declined",
-        signed_by or getpass.getuser(),
+        (signed_by or "").strip() or getpass.getuser(),
     )
     decision = store.find_decision(comparison_id)
     record_signature(store, decision, action, signed_by, reason)
     say(f"Recorded: {signed_by} {action} {decision['candidate']}, whose decision is {decision['decision']}.")
+    _note_if_superseded(store, decision)
+
+
+def _note_if_superseded(store: "Store", decision: dict[str, Any]) -> None:
     if decision not in store.latest_decisions():
-        say("A later comparison has superseded this one.", "yellow")
+        click.echo("A later comparison has superseded this one.")
 
 
 def _write(path: Path, text: str) -> None:

@@ -37,7 +37,7 @@ def dossiers_of(store: Store, decisions: Sequence[Row]) -> list[Dossier]:
         signed = [
             _public("signatures", row)
             for row in store.rows("signatures")
-            if row["comparison_id"] == decision["comparison_id"]
+            if (row["plan"], row["candidate"]) == (decision["plan"], decision["candidate"])
         ]
         newest = latest[decision["plan"], decision["candidate"]]
         dossiers.append(
@@ -84,7 +84,10 @@ def sign(store: Store, decision: Row, action: str, signed_by: str, reason: str) 
     row = {name: decision[name] for name in ("comparison_id", "plan", "baseline", "candidate", "decision")}
     row |= {"action": action, "signed_by": signed_by, "reason": reason, "created_at": datetime.now(UTC)}
     store.commit({"signatures": tables.from_rows("signatures", [row])})
-    write_reports(store, [decision])
+    write_reports(
+        store,
+        [decision, *(row for row in store.latest_decisions() if row["candidate"] == decision["candidate"])],
+    )
 
 
 def _predecessors(store: Store, latest: Sequence[Row]) -> list[Row]:
@@ -104,7 +107,6 @@ def _histories(store: Store) -> list["PlanHistory"]:
     by_plan: dict[str, list[Row]] = defaultdict(list)
     for row in store.latest_decisions():
         by_plan[row["plan"]].append(row)
-    signatures = {row["comparison_id"]: row for row in store.rows("signatures")}
     histories = []
     for name, decisions in sorted(by_plan.items()):
         results = store.load_comparisons(decisions[-CANDIDATES_PLOTTED:], ["results"])["results"].to_pylist()
@@ -114,6 +116,7 @@ def _histories(store: Store) -> list["PlanHistory"]:
         alike = [
             row for row in gates if all(row[key] == newest[0][key] for key in ("dataset", "metric", "slice"))
         ]
+        signatures = {row["candidate"]: row for row in store.rows("signatures") if row["plan"] == name}
         histories.append(
             PlanHistory(name, decisions, {row["comparison_id"]: row for row in alike}, signatures)
         )

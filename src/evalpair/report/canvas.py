@@ -36,7 +36,6 @@ _STYLE: dict[Any, Any] = {
     "axes.labelcolor": MUTED,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
 }
@@ -50,6 +49,8 @@ def axes(
     box = (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
     plot = Figure((width, height)).add_axes(box)
     plot.locator_params(nbins=4)
+    for axis in (plot.xaxis, plot.yaxis):  # a multiplier in the corner would be easy to miss
+        axis.set_major_formatter("{x:.6g}")
     return plot
 
 

@@ -7,13 +7,15 @@ from evalpair.plan import Plan
 from evalpair.report.cells import Views
 from evalpair.tables import Row
 
+_GRAVITY = ("fail", "inconclusive", "pass", None)
+
 
 @dataclass(frozen=True)
 class Dossier:
     views: Views
     plan: Plan
     runs: Sequence[Row]
-    signatures: Sequence[Row] = ()
+    signatures: Sequence[Row] = ()  # of this plan and candidate, on any comparison
     successor: str | None = None  # the latest comparison of this plan and candidate, if this is not it
 
     @property
@@ -23,13 +25,11 @@ class Dossier:
     @property
     def results(self) -> list[Row]:
         """Those that block the decision first, and monitors last."""
-        statuses = {"fail": 0, "inconclusive": 1, "pass": 2}
-        gravest: dict[int, int] = {}
-        for gate in self.views["gates"]:
-            gravest[gate["result_id"]] = min(
-                gravest.get(gate["result_id"], 3), statuses.get(gate["status"], 3)
-            )
-        return sorted(self.views["results"], key=lambda row: gravest.get(row["result_id"], 3))
+        return sorted(self.views["results"], key=lambda row: _GRAVITY.index(self.status(row)))
+
+    def status(self, result: Row) -> str | None:
+        """That of the result's gravest gate."""
+        return min((gate["status"] for gate in self.of("gates", result)), key=_GRAVITY.index, default=None)
 
     def of(self, view: str, result: Row) -> list[Row]:
         return [row for row in self.views[view] if row["result_id"] == result["result_id"]]

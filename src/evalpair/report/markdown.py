@@ -26,6 +26,8 @@ def record_markdown(dossier: Dossier) -> str:
         _table([result_cells(row) for row in dossier.results]),
         f"**Next:** {escaped(decision['next_step'])}",
     ]
+    if dossier.successor:
+        blocks.insert(1, f"**Superseded by comparison {dossier.successor}.**")
     for entry in swap_record(dossier):
         blocks += [f"**{entry.label}**", _bullets(entry.lines)]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -25,7 +25,7 @@ class PlanHistory:
     name: str
     decisions: Sequence[Row]
     results: Mapping[str, Row]  # by comparison
-    signatures: Mapping[str, Row]
+    signatures: Mapping[str, Row]  # the latest, by candidate
 
 
 def report_page(dossiers: Sequence[Dossier]) -> str:
@@ -50,9 +50,6 @@ def index_page(histories: Sequence[PlanHistory]) -> str:
 
 def _comparison(dossier: Dossier) -> dict[str, Any]:
     views, results = dossier.views, dossier.results
-    statuses = {
-        gate["result_id"]: gate["status"] for gate in views["gates"] if gate["kind"] in ("test", "gain")
-    }
     several = len({row["dataset"] for row in results}) > 1
     names = [(cells.result_title if several else cells.result_name)(row) for row in results[:FOREST_ROWS]]
     estimated = [row for row in results if row["delta"] is not None]
@@ -62,10 +59,17 @@ def _comparison(dossier: Dossier) -> dict[str, Any]:
         "decision": dossier.decision,
         "views": views,
         "results": results,
-        "signature": dossier.signatures[-1] if dossier.signatures else None,
+        "signature": next(
+            (
+                row
+                for row in dossier.signatures[::-1]
+                if row["comparison_id"] == dossier.decision["comparison_id"]
+            ),
+            None,
+        ),
         "successor": dossier.successor,
         "blocking": [gate for gate in views["gates"] if gate["status"] != "pass"],
-        "forest": plots.forest(results[:FOREST_ROWS], names, statuses) if results else None,
+        "forest": plots.forest(dossier, names) if results else None,
         "n_unplotted": len(results[FOREST_ROWS:]),
         "details": [_detail(dossier, row) for row in estimated[:DETAILED_RESULTS]],
         "cost_plot": _cost_plot(views["costs"], estimated),
@@ -77,14 +81,16 @@ def _comparison(dossier: Dossier) -> dict[str, Any]:
 
 def _detail(dossier: Dossier, result: Row) -> dict[str, Any]:
     def bars(rows: Sequence[Row], names: Sequence[str]) -> Any:
-        if not rows or not result["delta"]:
+        if not rows:
             return None
-        parts = [row["share_of_change"] * result["delta"] for row in rows]
+        parts = [row["contribution"] for row in rows]
         are_losses = [(part < 0) == (result["direction"] == "higher") for part in parts]
         return plots.contributions(names, parts, are_losses, "part of the mean delta (hatched: worse)")
 
-    clusters, slices = dossier.of("clusters", result)[:BARS], dossier.of("slices", result)
-    largest = sorted(slices, key=lambda row: -abs(row["share_of_change"] or 0))[:BARS]
+    slices = dossier.of("slices", result)
+    clusters = [row for row in dossier.of("clusters", result)[:BARS] if row["contribution"]]
+    moved = [row for row in slices if row["contribution"] and row["attribute"] != result["cluster_by"]]
+    largest = sorted(moved, key=lambda row: -abs(row["contribution"]))[:BARS]
     null, spread = dossier.of("null_distributions", result), dossier.of("delta_distributions", result)
     has_table = result["both_pass"] is not None
     return {

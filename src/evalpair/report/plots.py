@@ -1,12 +1,13 @@
 """The report's figures. Shape and wording repeat whatever colour says."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
 from evalpair.phrases import number
 from evalpair.report.canvas import AMBER, BLUE, FAINT, GREEN, INK, MUTED, RED, as_svg, axes, label
 from evalpair.report.cells import DECISION_LABELS, interval_of, limit_text, result_cells
+from evalpair.report.dossier import Dossier
 from evalpair.tables import Row
 
 _MARKS = {"pass": ("o", GREEN), "fail": ("X", RED), "inconclusive": ("D", AMBER), None: ("s", MUTED)}
@@ -14,9 +15,11 @@ SMALL = 4.6, 2.3
 
 
 @as_svg
-def forest(results: Sequence[Row], names: Sequence[str], statuses: Mapping[int, str]) -> Axes:
+def forest(dossier: Dossier, names: Sequence[str]) -> Axes:
     """Metrics have their own units, so each is scaled to fill the width, around one zero line."""
-    plot = axes(9.8, 0.44 * len(results) + 0.35, left=2.5, right=3.3, bottom=0.05, top=0.3)
+    results = dossier.results[: len(names)]
+    others = {row["result_id"]: _other_treatments(dossier, row) for row in results}
+    plot = axes(9.8, 0.48 * len(results) + 0.35, left=2.5, right=3.3, bottom=0.05, top=0.3)
     plot.set_axis_off()
     plot.set(xlim=(-1.1, 1.1), ylim=(len(results) - 0.5, -0.5))
     plot.axvline(0, color=INK, linewidth=0.8)
@@ -25,13 +28,30 @@ def forest(results: Sequence[Row], names: Sequence[str], statuses: Mapping[int, 
     reach: dict[str, float] = {}
     for row in results:
         ends = [abs(row[name] or 0) for name in ("delta", "ci_low", "ci_high", "limit_low", "limit_high")]
+        ends += [abs(other[end]) for other in others[row["result_id"]] for end in ("ci_low", "ci_high")]
         reach[row["metric"]] = max(reach.get(row["metric"], 0), *ends)
     for line, (row, name) in enumerate(zip(results, names, strict=True)):
         scale = (1 if row["direction"] == "higher" else -1) / (reach[row["metric"]] or 1)
-        marker, colour = _MARKS[statuses.get(row["result_id"])]
+        marker, colour = _MARKS[dossier.status(row)]
+        unmet = [
+            gate
+            for gate in dossier.of("gates", row)
+            if gate["kind"] in ("floor", "ceiling") and gate["status"] != "pass"
+        ]
+        note = (
+            "".join(f"; {gate['kind']}: {gate['status']}" for gate in unmet)
+            or f"; {row['direction']} is better"
+        )
+        for offset, other in zip((-0.16, -0.27), others[row["result_id"]], strict=False):
+            plot.plot(
+                [other["ci_low"] * scale, other["ci_high"] * scale],
+                [line + offset] * 2,
+                color=colour,
+                linewidth=0.8,
+            )
         plot.text(-1.15, line, label(name), ha="right", va="center", color=INK)
         plot.text(1.15, line - 0.04, f"{result_cells(row)['delta']}  {interval_of(row)}", color=INK)
-        plot.text(1.15, line + 0.36, f"{row['verdict']}; {row['direction']} is better", color=MUTED, size=8)
+        plot.text(1.15, line + 0.36, row["verdict"] + note, color=MUTED, size=8)
         for limit in filter(None, (row["limit_low"], row["limit_high"])):
             plot.plot(
                 [limit * scale] * 2, [line - 0.3, line + 0.2], color=INK, linewidth=1.2, linestyle=(0, (2, 1))
@@ -40,7 +60,7 @@ def forest(results: Sequence[Row], names: Sequence[str], statuses: Mapping[int, 
                 limit * scale,
                 line + 0.45,
                 f"limit {limit_text(limit, row)}",
-                ha="center",
+                ha="right" if limit * scale > 0.7 else "center",
                 color=MUTED,
                 size=7.5,
             )
@@ -55,6 +75,15 @@ def forest(results: Sequence[Row], names: Sequence[str], statuses: Mapping[int, 
         if row["delta"] is not None:
             plot.plot(row["delta"] * scale, line, marker, color=colour, markersize=7)
     return plot
+
+
+def _other_treatments(dossier: Dossier, result: Row) -> list[Row]:
+    rows = dossier.of("sensitivity", result) if result["n_missing"] else []
+    return [
+        row
+        for row in rows
+        if row["decides"] and row["treatment"] != result["on_missing"] and row["ci_low"] is not None
+    ]
 
 
 @as_svg
@@ -125,11 +154,15 @@ def cost_against_quality(cost: Row, result: Row) -> Axes:
         )
     for point, name, marker, colour in ((before, "baseline", "s", MUTED), (after, "candidate", "o", BLUE)):
         plot.plot(*point, marker, color=colour)
-        plot.annotate(name, point, (6, 4), textcoords="offset points", color=colour)
+        plot.annotate(
+            name, point, (6, 5 if name == "baseline" else -12), textcoords="offset points", color=colour
+        )
     plot.margins(y=0.15)
     widest = max(before[0], after[0]) or 1
     plot.set(
-        xlim=(0, 1.3 * widest), xlabel=cost["measure"].replace("_", " "), ylabel=label(result["metric"], 26)
+        xlim=(0, 1.3 * widest),
+        xlabel=f"{cost['measure'].replace('_', ' ')} on {label(cost['dataset'], 24)}",
+        ylabel=label(result["metric"], 26),
     )
     return plot
 

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 from evalpair.phrases import count, exact, listing, number, percent
 from evalpair.plan import Metric
-from evalpair.report.cells import interval_of, requirement, result_cells, result_title, timestamp
+from evalpair.report.cells import (
+    interval_of,
+    requirement,
+    result_cells,
+    result_title,
+    timestamp,
+    treatment_cells,
+)
 from evalpair.report.dossier import Dossier
 from evalpair.tables import Row
 
@@ -115,7 +122,7 @@ def _units(dossier: Dossier) -> Iterator[str]:
             for side in ("baseline", "candidate")
         ]
         clusters = (
-            f"in {count(result['n_clusters'] or 0, 'cluster')} by {result['cluster_by']}"
+            f"in {count(result['n_clusters'] or 0, 'cluster')} (column {result['cluster_by']})"
             if result["cluster_by"]
             else "taken as independent"
         )
@@ -161,6 +168,11 @@ def _missing(dossier: Dossier) -> Iterator[str]:
                 f"{result_title(row)}: {count(row['n_missing'], 'unit')} with a missing result, "
                 f"shown under {row['on_missing']}"
             )
+            for cells in (treatment_cells(treated, row) for treated in dossier.of("sensitivity", row)):
+                yield (
+                    f"{row['metric']} under {cells['treatment']}: {cells['delta']} {cells['interval']}, "
+                    f"{cells['verdict']}"
+                )
 
 
 def _estimate(row: Row) -> str:
@@ -175,7 +187,7 @@ def _estimate(row: Row) -> str:
 def _resampling(dossier: Dossier) -> Iterator[str]:
     yield (
         f"Seed {dossier.plan.seed}. Each p is two-sided, from sign flips of whole clusters; "
-        "`superior` needs the one-sided p."
+        "superiority needs the one-sided p."
     )
     for row in dossier.views["results"]:
         if row["p_method"]:
@@ -195,6 +207,9 @@ def _risks(dossier: Dossier) -> Iterator[str | None]:
             f"A kind of {kind} as common as {percent(row['unseen_share'])} could be absent from the "
             f"{row['n_clusters']:,} of {row['dataset']}."
         )
+    yield from [f"{row['metric']} on {row['dataset']}: {row['message']}" for row in dossier.views["flags"]][
+        :20
+    ]
     yield from [*dict.fromkeys(row["message"] for row in dossier.views["checks"])][:10]
     yield f"Rollback: {dossier.plan.rollback or UNSTATED}"
 
@@ -202,11 +217,16 @@ def _risks(dossier: Dossier) -> Iterator[str | None]:
 def _adoption(dossier: Dossier) -> Iterator[str]:
     if dossier.successor:
         yield f"This comparison is superseded by {dossier.successor}."
+    own = dossier.decision["comparison_id"]
     for row in dossier.signatures:
-        yield f"{row['action'].capitalize()} by {row['signed_by']} on {timestamp(row['created_at'])}: {row['reason']}"
-    if not dossier.signatures:
+        elsewhere = f", on comparison {row['comparison_id']}" * (row["comparison_id"] != own)
+        yield (
+            f"{row['action'].capitalize()} by {row['signed_by']} at "
+            f"{timestamp(row['created_at'])}{elsewhere}: {row['reason']}"
+        )
+    if all(row["comparison_id"] != own for row in dossier.signatures):
         is_stored = dossier.decision["preregistered"] is not None
         yield (
             "Not signed. A statistical pass is not an adoption."
-            + f" Record one with `evalpair sign {dossier.decision['comparison_id']}`." * is_stored
+            + f" To record one: evalpair sign {dossier.decision['comparison_id']}" * is_stored
         )
