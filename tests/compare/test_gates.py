@@ -215,3 +215,17 @@ def test_a_slices_sample_size_counts_the_slice():
     )
     assert "200 of the 300 planned units" in decision(compared).summary
     assert "slice_unlabelled" in set(compared.checks.code)
+
+
+def test_a_pass_must_survive_a_cluster_that_nobody_declared():
+    moves = np.repeat([0.3, 0.2, -0.1, 0.25, -0.2, 0.15], 40) + np.random.default_rng(0).normal(0, 0.05, 240)
+    templates = np.repeat(list("abcdef"), 40)
+    pair = frame(np.zeros(240), template=templates), frame(moves, template=templates)
+    blocked = decision(judge(*pair))
+    assert (blocked.decision, "share a template move together" in blocked.summary) == ("inconclusive", True)
+    assert (
+        decision(judge(*pair, cluster=False)).decision
+        == decision(judge(*pair, slices="template")).decision
+        == "pass"
+    )
+    assert decision(judge(*pair, {"margin": 0.5})).decision == "pass"

@@ -3,23 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
-from evalpair import stats
 from evalpair.analysis.estimates import Estimate
 from evalpair.analysis.movement import DROPPED, LOSS, TIE, Movement, largest
+from evalpair.analysis.study import Study
 from evalpair.phrases import count, listing, number, percent, span
 from evalpair.plan import Plan
-from evalpair.run import CLUSTER, Indices
+from evalpair.run import Indices
 from evalpair.tables import Row
-from evalpair.verify.pairs import encode
 
 UNITS_NAMED = 20
-# Attributes with fewer values are slices, not clusters; the p is strict since every attribute is tried.
-FEWEST_CLUSTERS, CLUSTERING_P = 5, 0.001
 
 
-def flag_rows(plan: Plan, estimate: Estimate, movement: Movement, slices: Sequence[Row]) -> Iterator[Row]:
+def flag_rows(plan: Plan, study: Study, estimate: Estimate, slices: Sequence[Row]) -> Iterator[Row]:
     def flag(code: str, message: str, next_step: str, rows: Indices | None = None) -> Row:
         unit_ids = [] if rows is None else movement.pairs.unit_ids.take(rows).to_pylist()
         return {
@@ -29,6 +25,7 @@ def flag_rows(plan: Plan, estimate: Estimate, movement: Movement, slices: Sequen
             "unit_ids": unit_ids,
         }
 
+    movement = study.movement
     pairs, sums, test, interval = movement.pairs, estimate.sums, estimate.test, estimate.interval
     losses = np.flatnonzero(movement.changes == LOSS)
     losses = losses[largest(np.abs(movement.deltas[losses]), UNITS_NAMED)]
@@ -47,7 +44,13 @@ def flag_rows(plan: Plan, estimate: Estimate, movement: Movement, slices: Sequen
             f"{groups} can't reach significance: "
             f"the smallest possible one-sided p is {number(0.5**sums.n_clusters)}."
         )
-        yield flag("too_few_units", message, f"Read the direction, not the p. {open_losses}", losses)
+        weakest = largest(np.nan_to_num(-pairs.sign * movement.deltas, nan=-np.inf), UNITS_NAMED)
+        yield flag(
+            "too_few_units",
+            message,
+            "Read the direction, not the p. Open these, the weakest first: {}.",
+            weakest,
+        )
     elif interval.method != "none" and excludes_zero != (test.p_value <= 2 * estimate.alpha):
         message = (
             f"The p of {number(test.p_value, limits=[2 * estimate.alpha])} and the interval {shown} "
@@ -61,7 +64,7 @@ def flag_rows(plan: Plan, estimate: Estimate, movement: Movement, slices: Sequen
         share = percent(movement.share(movement.contributions[outliers].sum()))
         message = f"{count(len(outliers), plan.unit)} of {sums.n_units:,} account for {share} of the change."
         yield flag("outliers", message, "Check that they are graded correctly: {}.", outliers)
-    for attribute in _undeclared_clusters(movement):
+    for attribute in (str(clustered.cluster_by) for clustered in study.hidden_clusterings):
         message = f"Units with the same {attribute} move together, so the interval may be too narrow."
         name = attribute.replace("{", "{{").replace("}", "}}")
         yield flag("undeclared_cluster", message, f"If {name} groups related units, make it the cluster.")
@@ -84,20 +87,3 @@ def _outliers(movement: Movement) -> Indices:
         top = top[np.abs(movement.deltas[top]) > 6 * np.median(moved)]
     enough = np.flatnonzero(np.cumsum(shares[top]) >= 0.5)
     return top[: enough[0] + 1] if len(enough) else top[:0]
-
-
-def _undeclared_clusters(movement: Movement) -> Iterator[str]:
-    pairs = movement.pairs
-    if pairs.clusters is not None:
-        return
-    counted = np.flatnonzero(movement.changes != DROPPED)
-    names = {name for part in pairs.parts for name in part.paired.baseline.attribute_names}
-    for name in sorted(names, key=lambda name: (name != CLUSTER, name)):
-        ours, theirs = pairs.labels_by_side(name)
-        if not pc.all(pc.equal(ours, theirs)).as_py():
-            continue  # it describes the answers, not the units
-        codes, values = encode(ours)
-        if FEWEST_CLUSTERS <= len(values) <= len(counted) / 2 and (
-            stats.clustering_p(movement.deltas[counted], codes[counted]) < CLUSTERING_P
-        ):
-            yield name

@@ -27,7 +27,7 @@ class Slice:
 def cut_slices(plan: Plan, treated: Treated, findings: list[Finding]) -> list[Slice]:
     slices = []
     pairs = treated.pairs
-    for attribute in plan.slices:
+    for attribute in (name for name in plan.slices if name not in pairs.rule.slice):
         labels = pairs.attribute(attribute)
         codes, values = encode(labels.take(treated.rows))
         if labels.null_count == len(labels) or len(values) > MOST_VALUES:

@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from evalpair.analysis.estimates import Calculation, Estimate
+from evalpair.analysis.hidden_clusters import hidden_clusterings
 from evalpair.analysis.movement import Movement
 from evalpair.analysis.slices import Slice, cut_slices
 from evalpair.analysis.treatments import TREATMENTS, treat
 from evalpair.plan import Plan
+from evalpair.run import find_attribute
 from evalpair.verify import Finding, Pairs
 
 
@@ -27,6 +29,18 @@ class Study:
         self.treatment = "drop" if self.needs_range else self.policy or "fail"
         self.shown = self.estimates[self.treatment]
         self.slices: list[Slice] = cut_slices(plan, self.shown.treated, findings) if self.shown else []
+        self.hidden_clusterings = hidden_clusterings(self.shown.treated) if self.shown else []
+        # Unless the plan says that the units are independent, a pass must survive the clustering that they show.
+        suspects = [
+            one
+            for one in self.hidden_clusterings
+            if not any(find_attribute(name, [str(one.cluster_by)]) for name in plan.slices)
+        ]
+        self.if_clustered: Estimate | None = None
+        if suspects and self.rule.is_gate and not (self.rule.cluster or plan.cluster):
+            self.if_clustered = (
+                Estimate(plan, treated) if (treated := treat(suspects[0], self.treatment)) else None
+            )
 
     @property
     def deciding(self) -> tuple[str, ...]:
@@ -39,6 +53,10 @@ class Study:
 
     @property
     def calculations(self) -> Iterator[Calculation[Any]]:
-        estimates = [*dict.fromkeys(self.estimates.values()), *(piece.estimate for piece in self.slices)]
+        estimates = [
+            *dict.fromkeys(self.estimates.values()),
+            self.if_clustered,
+            *(piece.estimate for piece in self.slices),
+        ]
         for estimate in filter(None, estimates):
             yield from estimate.calculations

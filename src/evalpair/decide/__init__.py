@@ -113,7 +113,7 @@ def conclude(case: Case, history: History | None) -> Tables:
 def _study_rows(case: Case, study: Study, gates: Sequence[Gate]) -> dict[str, list[Row]]:
     movement, shown = study.movement, study.shown
     slices = slice_rows(study.slices, shown, movement) if shown else []
-    flags = list(flag_rows(case.plan, shown, movement, slices)) if shown else []
+    flags = list(flag_rows(case.plan, study, shown, slices)) if shown else []
     return {
         "results": [results.result_row(case.plan, study, gates, flags)],
         "flags": flags,

@@ -21,6 +21,9 @@ _FRESH_START = (
 _REMEDIES = {
     Obstacle.POLICY: "The missing-result policy blocks {gate}, not the amount of data: "
     "complete the missing results, or declare `on_missing`.",
+    Obstacle.HIDDEN_CLUSTER: (
+        "Declare the `cluster` of {metric}, or `cluster: none` if the groups are fixed parts of the task."
+    ),
     Obstacle.RANGE: "Declare the `range` of {metric}{or_drop}.",
     Obstacle.NO_RESULTS: "Fix what makes the results of {metric} go missing, and run again.",
     Obstacle.ONE_CLUSTER: (
@@ -97,7 +100,9 @@ def _route(plan: Plan, undecided: Sequence[Gate], standing: Standing) -> str:
         )
     if plan.post_hoc:
         return "Add the new results to the inbox."
-    edits_rule = any(gate.obstacle in (Obstacle.POLICY, Obstacle.RANGE) for gate in undecided)
+    edits_rule = any(
+        gate.obstacle in (Obstacle.POLICY, Obstacle.RANGE, Obstacle.HIDDEN_CLUSTER) for gate in undecided
+    )
     if not standing.bar and all(gate.obstacle is Obstacle.UNCHECKED_ROWS for gate in undecided):
         return "That spends no look."
     if not _can_look_again(plan, standing):

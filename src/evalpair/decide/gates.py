@@ -21,6 +21,7 @@ class Obstacle(Enum):
 
     DATA = auto()
     POLICY = auto()
+    HIDDEN_CLUSTER = auto()
     RANGE = auto()
     NO_RESULTS = auto()
     ONE_CLUSTER = auto()
@@ -133,6 +134,12 @@ def _judge(
     }
     passing = [name for name, status in statuses.items() if status == PASS]
     message = _describe(what, columns, status_of(shown), shown if kind in ("test", "gain") else None)
+    if len(passing) == len(statuses) and study.if_clustered and status_of(study.if_clustered) != PASS:
+        attribute = study.if_clustered.treated.pairs.cluster_by
+        return undecided(
+            Obstacle.HIDDEN_CLUSTER,
+            f"units that share a {attribute} move together, and it passes only if that is ignored",
+        )
     if len(passing) == len(statuses) or status_of(shown) == FAIL:
         return Gate(name, kind, status_of(shown), message, columns, study=study)
     if passing:

@@ -74,9 +74,9 @@ def _grouped(checks: Sequence[Row]) -> list[str]:
 
 
 def _details(views: Views) -> list[str]:
+    titles = {row["result_id"]: result_title(row) for row in views["results"]}
     notes = [
-        f"flag ({row['metric']} on {row['dataset']}): {row['message']} {row['next_step']}"
-        for row in views["flags"]
+        f"flag ({titles[row['result_id']]}): {row['message']} {row['next_step']}" for row in views["flags"]
     ]
     for row in views["results"]:
         if row["n_missing"]:

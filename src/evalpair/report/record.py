@@ -204,8 +204,8 @@ def _risks(dossier: Dossier) -> Iterator[str | None]:
         row = max(results, key=lambda row: row["unseen_share"])
         kind = "cluster" if row["cluster_by"] else "unit"
         yield (
-            f"A kind of {kind} as common as {percent(row['unseen_share'])} could be absent from the "
-            f"{row['n_clusters']:,} of {row['dataset']}."
+            f"A kind of {kind} as common as {percent(row['unseen_share'])} could be absent from "
+            f"a sample of {row['n_clusters']:,}, as in {row['dataset']}."
         )
     yield from [f"{row['metric']} on {row['dataset']}: {row['message']}" for row in dossier.views["flags"]][
         :20

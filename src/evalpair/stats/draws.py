@@ -12,13 +12,13 @@ import numpy as np
 
 from evalpair.stats.arrays import Floats, Integers, runs
 from evalpair.stats.sampling import (
-    LOOKUPS,
-    TableSums,
     add_chunks,
     batch_sizes,
     chunks,
     generator,
-    random_words,
+    lookups_at_once,
+    picker,
+    random_below,
 )
 
 BLOCK = 256
@@ -52,7 +52,7 @@ def _pieces(columns: Floats) -> list[Piece]:
 
 
 def _draw_pieces(dealt: list[Sequence[Piece]], counts: Integers, seed: int, batch: int, chunk: int) -> Floats:
-    rng, table_sums = generator(seed, 3, batch, chunk), TableSums()
+    rng = generator(seed, 3, batch, chunk)
     pieces, draws_left = dealt[chunk], counts[:, chunk]
     clusters_left = sum(piece.n_clusters for piece in pieces)
     totals = np.zeros((len(pieces[0].columns), draws_left.size))
@@ -63,12 +63,12 @@ def _draw_pieces(dealt: list[Sequence[Piece]], counts: Integers, seed: int, batc
         if columns.shape[1] == 1:
             totals += columns * draws
         else:
-            _add_block(totals, columns, draws, rng, table_sums)
+            _add_block(totals, columns, draws, rng, lookups_at_once(len(dealt)))
     return totals
 
 
 def _add_block(
-    totals: Floats, columns: Floats, draws: Integers, rng: np.random.Generator, table_sums: TableSums
+    totals: Floats, columns: Floats, draws: Integers, rng: np.random.Generator, lookups: int
 ) -> None:
     n_columns, width = columns.shape
     n_pairs = width * width
@@ -76,15 +76,14 @@ def _add_block(
     tables = np.empty((n_columns, width + 1, width))
     np.add(columns[:, :, None], columns[:, None, :], out=tables[:, :width])
     tables[:, width] = columns
-    step = 2 * LOOKUPS // width
+    step = 2 * lookups // width
     for start in range(0, draws.size, step):
         counts = draws[start : start + step]
         edges = np.zeros(counts.size + 1, np.int32)
         np.cumsum((counts + 1) >> 1, out=edges[1:])
-        if width == BLOCK:
-            indices = random_words(rng, int(edges[-1]), 2).astype(np.int32)
-        else:
-            indices = rng.integers(n_pairs, size=int(edges[-1]), dtype=np.int32)
+        indices = random_below(rng, int(edges[-1]), n_pairs)
         singles = edges[:-1][counts & 1 == 1]
         indices[singles] = n_pairs + indices[singles] % width
-        totals[:, start : start + step] += table_sums(tables.reshape(n_columns, -1), indices, edges)
+        picks = picker(indices, edges, tables[0].size)
+        for total, table in zip(totals, tables, strict=True):
+            total[start : start + step] += picks @ table.ravel()

@@ -7,16 +7,16 @@ import numpy as np
 
 from evalpair.stats.arrays import Floats, runs
 from evalpair.stats.sampling import (
-    LOOKUPS,
-    TableSums,
     add_chunks,
     batch_sizes,
     chunks,
     generator,
+    lookups_at_once,
+    picker,
     random_words,
 )
 
-BLOCK = 1024  # most magnitudes whose tables are in use at once
+BLOCK = 512  # most magnitudes whose tables are in use at once
 LONG_RUN = 256  # from here, one binomial draw is cheaper than a bit for each equal magnitude
 
 
@@ -35,7 +35,7 @@ def flipped_totals(magnitudes: Floats, n_resamples: int, seed: int) -> Iterator[
     rest = magnitudes[np.repeat(~is_long, lengths)]
     octets = np.concatenate((rest, np.zeros(-rest.size % 8))).reshape(-1, 8)
     blocks = np.array_split(octets, -(-octets.size // BLOCK)) if rest.size else []
-    dealt = chunks(blocks, fewest=2)
+    dealt = chunks(blocks, fewest=4)
     for batch, size in enumerate(batch_sizes(n_resamples)):
         totals = add_chunks(partial(_flip_blocks, dealt, size, seed, batch), len(dealt))
         for run, (start, length) in enumerate(zip(starts[is_long], lengths[is_long], strict=True)):
@@ -46,16 +46,14 @@ def flipped_totals(magnitudes: Floats, n_resamples: int, seed: int) -> Iterator[
 
 def _flip_blocks(dealt: list[Sequence[Floats]], size: int, seed: int, batch: int, chunk: int) -> Floats:
     """A random byte picks one of the 256 signed sums of eight magnitudes."""
-    rng, table_sums, totals = generator(seed, 0, batch, chunk), TableSums(), np.zeros(size)
+    rng, totals = generator(seed, 0, batch, chunk), np.zeros(size)
     for octets in dealt[chunk]:
         width = len(octets)
-        table = signed_sums(octets.T).T.reshape(1, -1)
-        offsets = np.arange(width, dtype=np.int32) * 256
-        step = LOOKUPS // width
-        for start in range(0, size, step):
-            rows = min(step, size - start)
-            indices = random_words(rng, rows * width, 1).astype(np.int32).reshape(rows, width)
-            indices += offsets
-            edges = np.arange(0, indices.size + 1, width, dtype=np.int32)
-            totals[start : start + rows] += table_sums(table, indices.ravel(), edges)[0]
+        table = signed_sums(octets.T).T.ravel()
+        rows = -(-size // -(-size * width // lookups_at_once(len(dealt))))
+        offsets = np.tile(np.arange(width, dtype=np.int32) * 256, rows)
+        picks = picker(offsets.copy(), np.arange(0, offsets.size + 1, width, dtype=np.int32), table.size)
+        for start in range(0, size, rows):
+            np.add(random_words(rng, offsets.size, 1), offsets, out=picks.indices)
+            totals[start : start + rows] += (picks @ table)[: size - start]
     return totals

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,8 @@ from evalpair.stats.arrays import Floats
 Item = TypeVar("Item")
 
 BATCH = 16_384  # resamples held at once
-LOOKUPS = 1 << 18  # table look-ups at a time: few enough to stay in cache
+# Table look-ups at a time. A small job loses most to faulting in fresh memory, threads to handing over the GIL.
+LOOKUPS_ALONE, LOOKUPS_THREADED = 1 << 16, 1 << 18
 MOST_CHUNKS = 8
 
 
@@ -31,12 +33,26 @@ def random_words(rng: np.random.Generator, count: int, n_bytes: int) -> NDArray[
     return raw.astype("<u8", copy=False).view(f"<u{n_bytes}")[:count]
 
 
+def random_below(rng: np.random.Generator, count: int, limit: int) -> NDArray[np.int32]:
+    """Uniform integers, for a limit from 2 to 2^16. Faster than `rng.integers`, which gets only the rejects."""
+    words, copies = random_words(rng, count, 2), 2**16 // limit
+    numbers = (words // np.uint16(copies) if copies > 1 else words).astype(np.int32)
+    if limit * copies < 2**16:
+        rejects = np.flatnonzero(words >= limit * copies)
+        numbers[rejects] = rng.integers(limit, size=rejects.size, dtype=np.int32)
+    return numbers
+
+
 def chunks(items: Sequence[Item], fewest: int) -> list[Sequence[Item]]:
     """Deal the items out evenly. The deal ignores the number of threads, and so do the results."""
     count = MOST_CHUNKS
     while count > 1 and count * fewest > len(items):
         count //= 2
     return [items[start::count] for start in range(count)]
+
+
+def lookups_at_once(n_chunks: int) -> int:
+    return LOOKUPS_ALONE if n_chunks == 1 else LOOKUPS_THREADED
 
 
 def thread_count() -> int:
@@ -56,20 +72,18 @@ def add_chunks(work: Callable[[int], Floats], n_chunks: int) -> Floats:
         return np.add.reduce(list(pool.map(work, range(n_chunks))))
 
 
-class TableSums:
-    """Sums table entries over segments of an index array.
+def picker(indices: NDArray[np.int32], edges: NDArray[np.int32], n_entries: int) -> Any:
+    """`picker @ table` sums the table's entries over each segment of the indices.
 
-    That is a sparse matrix of ones times a vector, which SciPy does in one compiled pass without the GIL.
+    It is a sparse matrix of ones, which SciPy multiplies in one compiled pass without the GIL.
     """
+    from scipy.sparse import csr_array
 
-    def __init__(self) -> None:
-        self._ones = np.ones(0)
+    ones = _ones(indices.size.bit_length())[: indices.size]
+    return csr_array((ones, indices, edges), (edges.size - 1, n_entries))
 
-    def __call__(self, tables: Floats, indices: NDArray[np.int32], edges: NDArray[np.int32]) -> list[Floats]:
-        from scipy.sparse import csr_array
 
-        # SciPy copies a view of a much larger array, so the buffer also shrinks.
-        if not indices.size <= self._ones.size <= 2 * indices.size:
-            self._ones = np.ones(indices.size + indices.size // 8)
-        picks = csr_array((self._ones[: indices.size], indices, edges), (edges.size - 1, tables.shape[1]))
-        return [picks @ table for table in tables]
+@cache
+def _ones(bits: int) -> Floats:
+    """By powers of two, since SciPy copies a view of a much larger array."""
+    return np.ones(max(1, 2**bits - 1))
