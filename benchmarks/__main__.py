@@ -23,9 +23,7 @@ SECTIONS = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default: all"
-    )
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default: all")
     for name in parser.parse_args().sections or SECTIONS:
         print(f"\n{name}\n")
         with tempfile.TemporaryDirectory() as scratch:

@@ -29,16 +29,12 @@ def make_plan(candidates: str | list[str] = "new", looks: int = 1, **rule: objec
 def make_run(model: str, dataset: str, scores: np.ndarray) -> Run:
     items = {"unit_id": [f"{unit:05d}" for unit in range(len(scores))]}
     score = Score(scores.astype(float), np.zeros(len(scores), np.int8))
-    return assemble(
-        items, {"score": score}, {}, str, model=model, dataset=dataset, source="", format="memory"
-    )
+    return assemble(items, {"score": score}, {}, str, model=model, dataset=dataset, source="", format="memory")
 
 
 def rival(rng: Rng, baseline: np.ndarray, delta: float = -MARGIN) -> np.ndarray:
     """Against a baseline that passes 70%: gains on 7.5% of units, and losses to give this delta."""
-    return np.where(
-        baseline, rng.random(len(baseline)) >= (0.075 - delta) / 0.7, rng.random(len(baseline)) < 0.25
-    )
+    return np.where(baseline, rng.random(len(baseline)) >= (0.075 - delta) / 0.7, rng.random(len(baseline)) < 0.25)
 
 
 def arms(model: str, scores: dict[str, np.ndarray]) -> Arm:
@@ -66,9 +62,7 @@ def five_reruns(rng: Rng) -> Looks:
 def pooled(deltas: tuple[float, ...]) -> Callable[[Rng], Looks]:
     def looks(rng: Rng) -> Looks:
         baseline = {str(size): rng.random(size) < 0.7 for size in (100, 200, 700)}
-        candidate = {
-            name: rival(rng, baseline[name], delta) for name, delta in zip(baseline, deltas, strict=True)
-        }
+        candidate = {name: rival(rng, baseline[name], delta) for name, delta in zip(baseline, deltas, strict=True)}
         yield [(arms("old", baseline), arms("new", candidate))]
 
     return looks

@@ -80,9 +80,7 @@ def collapsing(name: str, sizes: list[int], noise: float, share: float, depth: f
 
 def normal(name: str, sizes: list[int], icc: float = 0.0) -> Scenario:
     clusters = labels(sizes)
-    return Scenario(
-        name, -0.1, lambda rng: with_deltas(rng, correlated_normal(rng, clusters, icc) - 0.1), clusters
-    )
+    return Scenario(name, -0.1, lambda rng: with_deltas(rng, correlated_normal(rng, clusters, icc) - 0.1), clusters)
 
 
 def pooled(name: str, sizes: list[int], gain: list[float], loss: list[float]) -> Scenario:
@@ -159,9 +157,7 @@ def pass_rate(name: str, sizes: list[int], rate: float, icc: float = 0.0, **opti
     clusters = labels(sizes)
 
     def draw(rng: Rng) -> np.ndarray:
-        chance = (
-            rng.beta(rate * (1 / icc - 1), (1 - rate) * (1 / icc - 1), len(sizes))[clusters] if icc else rate
-        )
+        chance = rng.beta(rate * (1 / icc - 1), (1 - rate) * (1 / icc - 1), len(sizes))[clusters] if icc else rate
         return 1.0 * (rng.random(clusters.size) < chance)
 
     return Scenario(name, rate, draw, clusters, options)
@@ -192,11 +188,7 @@ PLANS: dict[str, tuple[Design, str, Any]] = {
     "pass/fail, small": (Design(0.2, disagreement=0.3), "superiority", None),
     "pass/fail, 10 a cluster": (Design(0, None, 0.2, 10, 0.1), "non_inferiority", 0.05),
     "pass/fail, 10 a cluster, better": (Design(0.06, None, 0.2, 10, 0.1), "superiority", None),
-    "pass/fail, uneven clusters": (
-        Design(0, None, 0.2, 500 / 12, 0.02, (*SWE_BENCH,)),
-        "non_inferiority",
-        0.04,
-    ),
+    "pass/fail, uneven clusters": (Design(0, None, 0.2, 500 / 12, 0.02, (*SWE_BENCH,)), "non_inferiority", 0.04),
     "pass/fail, 20 a cluster, mostly losses": (Design(-0.02, None, 0.05, 20, 0.1), "non_inferiority", 0.05),
     "normal": (Design(0.02, 1.0), "equivalence", (-0.2, 0.3)),
     "normal, small": (Design(0, 1.0), "non_inferiority", 0.7),
@@ -213,16 +205,11 @@ def planned_sample(rng: Rng, design: Design, n_clusters: int) -> tuple[Pair, np.
     clusters = labels(np.maximum(1, np.rint(sizes * design.cluster_size / sizes.mean())).astype(int).tolist())
     n = clusters.size
     if design.sd is not None:
-        return with_deltas(
-            rng, design.difference + design.sd * correlated_normal(rng, clusters, design.icc)
-        ), clusters
+        return with_deltas(rng, design.difference + design.sd * correlated_normal(rng, clusters, design.icc)), clusters
     if design.disagreement is None:
         rates = np.array([0, design.difference, 1 - design.difference])
     else:
-        gain, loss = (
-            (design.disagreement + design.difference) / 2,
-            (design.disagreement - design.difference) / 2,
-        )
+        gain, loss = ((design.disagreement + design.difference) / 2, (design.disagreement - design.difference) / 2)
         rates = np.array([loss, gain, 1 - gain - loss])
     # Dirichlet rates for each cluster give exactly the design's ICC.
     own = rng.dirichlet(rates * (1 / max(design.icc, 1e-9) - 1) + 1e-12, n_clusters)[clusters]

@@ -43,19 +43,14 @@ def write_night(folder: Path) -> None:
 
 def careful_script(folder: Path, dataset: str, metrics: list[str]) -> None:
     """What a careful person writes: ids as text, a checked join, SciPy in batches, and Parquet out."""
-    old, new = (
-        pd.read_csv(folder / "inbox" / model / f"{dataset}.csv", dtype={"id": str})
-        for model in ("old", "new")
-    )
+    old, new = (pd.read_csv(folder / "inbox" / model / f"{dataset}.csv", dtype={"id": str}) for model in ("old", "new"))
     pairs = old.merge(new, on="id", how="outer", validate="1:1", indicator=True, suffixes=("_old", "_new"))
     assert (pairs["_merge"] == "both").all()
     rows, queues = [], []
     for metric in metrics:
         deltas = pairs[f"{metric}_new"] - pairs[f"{metric}_old"]
         interval = scipy_bootstrap((deltas.to_numpy(),), RESAMPLES, 100).confidence_interval
-        rows.append(
-            (metric, deltas.mean(), *interval, scipy_flips(deltas.to_numpy(), RESAMPLES, 2000).pvalue)
-        )
+        rows.append((metric, deltas.mean(), *interval, scipy_flips(deltas.to_numpy(), RESAMPLES, 2000).pvalue))
         queues.append(pairs.loc[deltas.abs().nlargest(50).index, ["id"]].assign(metric=metric))
     pd.DataFrame(rows, columns=["metric", "delta", "low", "high", "p"]).to_parquet(folder / "results.parquet")
     pd.concat(queues).to_parquet(folder / "queue.parquet")
@@ -86,12 +81,7 @@ def night_rows(scratch: Path) -> Rows:
 def startup_rows(scratch: Path) -> Rows:
     run_process([*EVALPAIR, "demo", "--no-prefect", "--workspace", demo := scratch / "demo"])
     commands = {
-        "`compare`, 500 continuous units": [
-            "compare",
-            *write_pair(scratch / "continuous", 500),
-            "--margin",
-            "0.1",
-        ],
+        "`compare`, 500 continuous units": ["compare", *write_pair(scratch / "continuous", 500), "--margin", "0.1"],
         "`compare`, 500 pass/fail units": [
             "compare",
             *write_pair(scratch / "binary", 500, "pass/fail"),

@@ -28,9 +28,7 @@ def generator(name: str) -> Rng:
     return np.random.default_rng(zlib.crc32(name.encode()))
 
 
-def error_rates(
-    scenario: Scenario, runs: int, *, method: str = "default", use_clusters: bool = True
-) -> Rates:
+def error_rates(scenario: Scenario, runs: int, *, method: str = "default", use_clusters: bool = True) -> Rates:
     rng, clusters = generator(scenario.name), scenario.clusters if use_clusters else None
     found = []
     for seed in range(runs):
@@ -84,8 +82,7 @@ def change_misses(statistic: str, sizes: list[int], runs: int) -> tuple[float, f
     for _ in range(runs):
         common, *own = (designs.correlated_normal(rng, clusters, 0.05) for _ in range(3))
         costs = [
-            price * np.exp(0.4**0.5 * common + 0.1**0.5 * noise)
-            for price, noise in zip((1, 0.6), own, strict=True)
+            price * np.exp(0.4**0.5 * common + 0.1**0.5 * noise) for price, noise in zip((1, 0.6), own, strict=True)
         ]
         if q:
             change = stats.quantile_change(*costs, clusters, q, ALPHA)

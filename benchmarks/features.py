@@ -83,8 +83,6 @@ def feature_rows(scratch: Path) -> Rows:
         jobs.setdefault("`power` from a pilot", []).append(
             best_time(partial(plan_power, pair, {"margin": 0.05}, Assumptions()))
         )
-        jobs.setdefault("the HTML report", []).append(
-            best_time(partial(compared.report, scratch / "report.html"))
-        )
+        jobs.setdefault("the HTML report", []).append(best_time(partial(compared.report, scratch / "report.html")))
     yield "from pandas", *(f"{n:,} rows" for n in sizes)
     yield from ((name, *map(duration, times)) for name, times in jobs.items())

@@ -28,9 +28,7 @@ def write_folder(folder: Path, n_bytes: int, n_files: int, n_words: int, n_examp
         with (folder / f"samples_{task}_{TIME}.jsonl").open("w") as stream:
             size = number = 0
             while size < n_bytes / n_files:
-                question, answer = (
-                    " ".join(rng.choices(words, k=count)) for count in (n_words, n_words // 2)
-                )
+                question, answer = (" ".join(rng.choices(words, k=count)) for count in (n_words, n_words // 2))
                 key = hashlib.sha256(question.encode()).hexdigest()
                 row = {
                     "doc_id": number,
@@ -60,9 +58,5 @@ def rows(scratch: Path) -> Rows:
         (workspace / "plans").mkdir(parents=True)
         ours = run_process([*EVALPAIR, "ingest", folder, "--model", "simulated", "--workspace", workspace])
         theirs = run_process([sys.executable, "-c", PANDAS, *folder.glob("samples*")])
-        cells = [
-            cell
-            for usage in (ours, theirs)
-            for cell in (duration(usage.seconds), f"{usage.megabytes:,.0f} MB")
-        ]
+        cells = [cell for usage in (ours, theirs) for cell in (duration(usage.seconds), f"{usage.megabytes:,.0f} MB")]
         yield name, *cells, ratio(theirs.seconds / ours.seconds)

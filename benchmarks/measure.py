@@ -28,16 +28,12 @@ def best_time(call: Callable[[], object], budget: float = 1.0) -> float:
 
 def run_process(arguments: Sequence[object], **environment: str) -> Usage:
     start = time.perf_counter()
-    with subprocess.Popen(
-        [*map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | environment
-    ) as child:
+    with subprocess.Popen([*map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | environment) as child:
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode not in (0, 3, 4):  # the last two are decisions
         raise RuntimeError(f"{arguments} exited {child.returncode}")
-    return Usage(
-        time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    )
+    return Usage(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def best_process(arguments: Sequence[object], times: int = 7) -> Usage:
@@ -46,11 +42,7 @@ def best_process(arguments: Sequence[object], times: int = 7) -> Usage:
 
 def duration(seconds: float) -> str:
     return (
-        f"{seconds * 1000:.3g} ms"
-        if seconds < 0.9995
-        else f"{seconds:,.0f} s"
-        if seconds > 99
-        else f"{seconds:.3g} s"
+        f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:,.0f} s" if seconds > 99 else f"{seconds:.3g} s"
     )
 
 

@@ -43,9 +43,7 @@ def release_rows(scratch: Path) -> Rows:
     with start_serving(folder):
         for number in range(5):
             start = time.perf_counter()
-            run_process(
-                [*EVALPAIR, "release", f"small-r{number}", folder / "inbox/small-v4", "--workspace", folder]
-            )
+            run_process([*EVALPAIR, "release", f"small-r{number}", folder / "inbox/small-v4", "--workspace", folder])
             while not run_query(workspace, f"FROM decisions WHERE candidate = 'small-r{number}'"):
                 time.sleep(0.25)
             times.append(time.perf_counter() - start)

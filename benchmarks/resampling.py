@@ -20,9 +20,7 @@ def scores(kind: str, n: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(n)
     baseline = rng.normal(size=n)
     candidate = baseline + rng.normal(0, 0.6, n)
-    return (
-        (baseline, candidate) if kind == "continuous" else ((baseline > -0.5) * 1.0, (candidate > -0.5) * 1.0)
-    )
+    return (baseline, candidate) if kind == "continuous" else ((baseline > -0.5) * 1.0, (candidate > -0.5) * 1.0)
 
 
 def peer_time(call: Callable[[int], object], n: int, draws: int = PEER_DRAWS) -> tuple[float, str]:
@@ -39,15 +37,11 @@ def peer_time(call: Callable[[int], object], n: int, draws: int = PEER_DRAWS) ->
 
 def at_best_batch(call: Callable[[int, int], object], n: int) -> tuple[float, str]:
     batches = {max(1, min(RESAMPLES, cells // n)) for cells in (2**17, 2**20, 2**23)}
-    return min(
-        peer_time(lambda count, batch=batch: call(count, batch), n, PEER_DRAWS // 10) for batch in batches
-    )
+    return min(peer_time(lambda count, batch=batch: call(count, batch), n, PEER_DRAWS // 10) for batch in batches)
 
 
 def scipy_flips(values: np.ndarray, count: int, batch: int) -> object:
-    return scipy.stats.permutation_test(
-        (values,), np.sum, permutation_type="samples", n_resamples=count, batch=batch
-    )
+    return scipy.stats.permutation_test((values,), np.sum, permutation_type="samples", n_resamples=count, batch=batch)
 
 
 def scipy_bootstrap(columns: tuple[np.ndarray, ...], count: int, batch: int) -> object:
@@ -71,16 +65,9 @@ def test_rows(_: Path) -> Rows:
             peers = [
                 peer_time(partial(paired_permutation_test, *pair), n, 5 * PEER_DRAWS),
                 peer_time(partial(fisher_randomization_test, *pair), n, PEER_DRAWS // 4),
-                peer_time(
-                    partial(scipy_flips, pair[1] - pair[0], batch=max(1, 2**24 // n)), n, PEER_DRAWS // 10
-                ),
+                peer_time(partial(scipy_flips, pair[1] - pair[0], batch=max(1, 2**24 // n)), n, PEER_DRAWS // 10),
             ]
-            yield (
-                f"{kind}, {n:,} units",
-                duration(ours),
-                *(text for _, text in peers),
-                ratio(min(peers)[0] / ours),
-            )
+            yield (f"{kind}, {n:,} units", duration(ours), *(text for _, text in peers), ratio(min(peers)[0] / ours))
 
 
 def interval_rows(_: Path) -> Rows:
@@ -95,12 +82,7 @@ def interval_rows(_: Path) -> Rows:
                 peer_time(partial(bootstrap_ci, deltas, 0.95), n),
                 at_best_batch(partial(scipy_bootstrap, (deltas,)), n),
             ]
-            yield (
-                f"{kind}, {n:,} units",
-                duration(ours),
-                *(text for _, text in peers),
-                ratio(min(peers)[0] / ours),
-            )
+            yield (f"{kind}, {n:,} units", duration(ours), *(text for _, text in peers), ratio(min(peers)[0] / ours))
 
 
 def clustered_rows(_: Path) -> Rows:
@@ -114,9 +96,6 @@ def clustered_rows(_: Path) -> Rows:
             (stats.permutation_test, partial(scipy_flips, sums)),
             (stats.interval, partial(scipy_bootstrap, (sums, sizes))),
         ):
-            seconds, (peer, text) = (
-                best_time(partial(ours, *pair, clusters)),
-                at_best_batch(theirs, n_clusters),
-            )
+            seconds, (peer, text) = (best_time(partial(ours, *pair, clusters)), at_best_batch(theirs, n_clusters))
             cells += [duration(seconds), text, ratio(peer / seconds)]
         yield f"{n_clusters:,} clusters", *cells

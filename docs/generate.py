@@ -32,9 +32,7 @@ def views() -> Iterator[str]:
             grouped.setdefault(description, []).append(f"`{column}`")
         if grouped:
             yield "\n| column | type | meaning |\n|---|---|---|"
-        yield from (
-            f"| {', '.join(names)} | {kind} | {meaning} |" for (kind, meaning), names in grouped.items()
-        )
+        yield from (f"| {', '.join(names)} | {kind} | {meaning} |" for (kind, meaning), names in grouped.items())
 
 
 def refreshed() -> dict[Path, str]:

@@ -17,38 +17,20 @@ def sha(text):
 def lm_eval_row(number, filter="none", prompt="Q:", **metrics):
     document = {"question": f"What is {number} + 1?", "topic": f"t{number % 3}"}
     hashes = {"doc_hash": sha(document), "target_hash": sha(number + 1), "prompt_hash": sha((prompt, number))}
-    answers = {
-        "target": str(number + 1),
-        "resps": [[f"It is\u2028{number}"]],
-        "filtered_resps": [str(number)],
-    }
-    return {
-        "doc_id": number,
-        "doc": document,
-        **answers,
-        "filter": filter,
-        "metrics": [*metrics],
-        **hashes,
-        **metrics,
-    }
+    answers = {"target": str(number + 1), "resps": [[f"It is\u2028{number}"]], "filtered_resps": [str(number)]}
+    return {"doc_id": number, "doc": document, **answers, "filter": filter, "metrics": [*metrics], **hashes, **metrics}
 
 
 def lm_eval_folder(folder, tasks, time=TIME, model="acme/small", model_args="", **overrides):
     """`tasks` maps names to rows. Returns the results file."""
-    results = {
-        "results": {},
-        "group_subtasks": {"all": ["suite"], "suite": [*tasks]},
-        "configs": {},
-        "n-samples": {},
-    }
+    results = {"results": {}, "group_subtasks": {"all": ["suite"], "suite": [*tasks]}, "configs": {}, "n-samples": {}}
     for task, rows in tasks.items():
         keys = dict.fromkeys(f"{metric},{row['filter']}" for row in rows for metric in row["metrics"])
         results["results"][task] = {"alias": task} | dict.fromkeys(keys, 0.123)
         results["configs"][task] = {"task": task, "output_type": "generate_until"}
         results["n-samples"][task] = {"effective": len({row["doc_id"] for row in rows})}
         write(
-            folder / f"samples_{task}_{time}.jsonl",
-            "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows),
+            folder / f"samples_{task}_{time}.jsonl", "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
         )
     results |= {"config": {"model_args": model_args}, "model_name": model} | overrides
     return write(folder / f"results_{time}.json", json.dumps(results, indent=1))
@@ -65,21 +47,13 @@ def inspect_sample(number, value, epoch=1, **fields):
         "scores": {"match": {"value": value}},
         "metadata": {"topic": f"t{number % 3}"},
         "total_time": 1.5,
-        "model_usage": {
-            "acme/small": {"total_tokens": 10, "total_cost": 0.5},
-            "acme/judge": {"total_tokens": 99},
-        },
+        "model_usage": {"acme/small": {"total_tokens": 10, "total_cost": 0.5}, "acme/judge": {"total_tokens": 99}},
     } | fields
 
 
 def inspect_log(path, samples, status="success", compression=zipfile.ZIP_ZSTANDARD, planned=None, **spec):
     spec = {"task": "sums", "task_id": "abc", "model": "acme/small"} | spec
-    header = {
-        "version": 2,
-        "status": status,
-        "eval": spec,
-        "results": {"total_samples": planned or len(samples)},
-    }
+    header = {"version": 2, "status": status, "eval": spec, "results": {"total_samples": planned or len(samples)}}
     if path.suffix == ".json":
         return write(path, json.dumps(header | {"samples": samples}, indent=1))
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -80,19 +80,13 @@ class Served:
 
     @property
     def url(self):
-        return (
-            f"http://127.0.0.1:{json.loads((self.space.root / '.evalpair/server.json').read_text())['port']}"
-        )
+        return f"http://127.0.0.1:{json.loads((self.space.root / '.evalpair/server.json').read_text())['port']}"
 
     @property
     def environment(self):
         credential = (self.space.root / ".evalpair" / "credential").read_text()
         home = str(self.space.root / "client-home")
-        return {
-            "PREFECT_API_URL": f"{self.url}/api",
-            "PREFECT_API_AUTH_STRING": credential,
-            "PREFECT_HOME": home,
-        }
+        return {"PREFECT_API_URL": f"{self.url}/api", "PREFECT_API_AUTH_STRING": credential, "PREFECT_HOME": home}
 
     def post(self, path, body):
         login = tuple(self.environment["PREFECT_API_AUTH_STRING"].split(":"))
@@ -101,9 +95,7 @@ class Served:
 
     def flow_runs(self, space):
         runs = self.post("/flow_runs/filter", {"sort": "EXPECTED_START_TIME_ASC"})
-        return [
-            run for run in runs if run["parameters"].get("workspace") == str(space.root) and run["start_time"]
-        ]
+        return [run for run in runs if run["parameters"].get("workspace") == str(space.root) and run["start_time"]]
 
 
 @contextmanager

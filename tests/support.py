@@ -22,11 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def seeded(examples=25):
     return settings(
-        derandomize=True,
-        max_examples=examples,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
+        derandomize=True, max_examples=examples, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
 
 
@@ -78,27 +74,18 @@ def command(*arguments):
 
 
 def clean_environment(**extra):
-    return {
-        key: value for key, value in os.environ.items() if not key.startswith(("PREFECT_", "EVALPAIR_"))
-    } | extra
+    return {key: value for key, value in os.environ.items() if not key.startswith(("PREFECT_", "EVALPAIR_"))} | extra
 
 
 def process(*arguments, cwd=None, **environment):
     """The command in a process of its own, as anything that imports Prefect needs."""
     return subprocess.run(
-        command(*arguments),
-        cwd=cwd,
-        env=clean_environment(**environment),
-        capture_output=True,
-        text=True,
-        timeout=300,
+        command(*arguments), cwd=cwd, env=clean_environment(**environment), capture_output=True, text=True, timeout=300
     )
 
 
 def plan_with(*metrics, **fields):
-    rules = [
-        {"name": "score", "reason": "Worth the saving"} | metric for metric in metrics or [{"margin": 0.05}]
-    ]
+    rules = [{"name": "score", "reason": "Worth the saving"} | metric for metric in metrics or [{"margin": 0.05}]]
     return {
         "name": "swap",
         "owner": "ML platform",
@@ -120,8 +107,7 @@ class Space:
 
     def put(self, model, table, name="qa.csv"):
         return write(
-            self.root / "inbox" / model / name,
-            table if isinstance(table, pd.DataFrame | str | bytes) else frame(table),
+            self.root / "inbox" / model / name, table if isinstance(table, pd.DataFrame | str | bytes) else frame(table)
         )
 
     def cli(self, *arguments):

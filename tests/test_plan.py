@@ -40,26 +40,14 @@ def test_an_invalid_plan_names_the_key_and_the_fix(tmp_path, fields, message):
 def test_yaml_guesses_no_types_and_hides_no_key(tmp_path):
     text = "name: no\nowner: x\nbaseline: 1.10\ncandidates: 2027-01-02\nmetrics: [{name: s, margin: 2e-2, reason: r}]\n"
     plan = read_document(Plan, write(tmp_path / "plan.yaml", text))
-    assert (plan.name, plan.baseline, plan.candidates, plan.metrics[0].margin) == (
-        "no",
-        "1.10",
-        "2027-01-02",
-        0.02,
-    )
+    assert (plan.name, plan.baseline, plan.candidates, plan.metrics[0].margin) == ("no", "1.10", "2027-01-02", 0.02)
     with pytest.raises(PlanError, match="line 6 repeats the key 'owner'"):
         read_document(Plan, write(tmp_path / "plan.yaml", text + "owner: y\n"))
 
 
 @pytest.mark.parametrize(
     "change",
-    [
-        {"seed": 1},
-        {"alpha": 0.05},
-        {"looks": 2},
-        {"cluster": False},
-        {"baseline": "other"},
-        {"on_missing": "drop"},
-    ],
+    [{"seed": 1}, {"alpha": 0.05}, {"looks": 2}, {"cluster": False}, {"baseline": "other"}, {"on_missing": "drop"}],
 )
 def test_whatever_could_sway_a_decision_is_part_of_the_rule(change):
     assert build(Plan, plan_with(**change)).rule_hash != build(Plan, plan_with()).rule_hash

@@ -23,9 +23,7 @@ def number(value: float | None, *, signed: bool = False, limits: Iterable[float 
 def distinct_pair(first: float | None, second: float | None) -> tuple[str, str]:
     """Two numbers, with enough digits to show which is larger."""
     middle = (
-        None
-        if first is None or second is None or math.isclose(first, second, rel_tol=1e-9)
-        else (first + second) / 2
+        None if first is None or second is None or math.isclose(first, second, rel_tol=1e-9) else (first + second) / 2
     )
     return number(first, limits=[middle]), number(second, limits=[middle])
 
@@ -35,9 +33,7 @@ def exact(value: float) -> str:
     return f"{value:.12g}"
 
 
-def span(
-    low: float | None, high: float | None, limits: Iterable[float | None] = (), *, signed: bool = True
-) -> str:
+def span(low: float | None, high: float | None, limits: Iterable[float | None] = (), *, signed: bool = True) -> str:
     if low is None or high is None or math.isinf(low):
         return "no interval"
     boundaries = [*limits]

@@ -111,9 +111,7 @@ class Unreadable:
 
 def find_name(wanted: str, names: Iterable[str]) -> str | None:
     """The spelling under which a column is held; case, and space for underscore, count only to break a tie."""
-    matches = [
-        name for name in names if name.casefold().replace(" ", "_") == wanted.casefold().replace(" ", "_")
-    ]
+    matches = [name for name in names if name.casefold().replace(" ", "_") == wanted.casefold().replace(" ", "_")]
     return wanted if wanted in matches else next(iter(matches), None)
 
 

@@ -16,15 +16,11 @@ class Settings(Document):
     deployment_prefix: str = Field(
         default="", description="Tells apart the deployments of workspaces that share a server."
     )
-    notify_url: Text | None = Field(
-        default=None, description="A webhook that gets each new decision as JSON."
-    )
+    notify_url: Text | None = Field(default=None, description="A webhook that gets each new decision as JSON.")
     notify_block: Text | None = Field(
         default=None, description="A saved Prefect notification block, such as `slack-webhook/ml-team`."
     )
-    dask: Text | None = Field(
-        default=None, description="Resample on Dask: `local`, or a scheduler's address."
-    )
+    dask: Text | None = Field(default=None, description="Resample on Dask: `local`, or a scheduler's address.")
     reading: Layout = Field(default_factory=Layout, description="Defaults for every file that is ingested.")
 
     @field_validator("timezone")
@@ -47,9 +43,5 @@ class Settings(Document):
 def load_settings(workspace: Workspace, **overrides: str | None) -> Settings:
     """From `settings.yaml`, then variables such as EVALPAIR_CRON, then the overrides."""
     saved = read_document(Settings, workspace.settings) if workspace.settings.exists() else Settings()
-    given = {
-        key: overrides.get(key) or os.environ.get(f"EVALPAIR_{key.upper()}") for key in Settings.model_fields
-    }
-    return build(
-        Settings, saved.model_dump(exclude_unset=True) | {key: value for key, value in given.items() if value}
-    )
+    given = {key: overrides.get(key) or os.environ.get(f"EVALPAIR_{key.upper()}") for key in Settings.model_fields}
+    return build(Settings, saved.model_dump(exclude_unset=True) | {key: value for key, value in given.items() if value})

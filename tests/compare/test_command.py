@@ -12,16 +12,8 @@ import evalpair
 
 @pytest.fixture
 def files(tmp_path):
-    changes = {
-        "big": {},
-        "good": {"gains": 60},
-        "unclear": {"losses": 40, "gains": 25},
-        "bad": {"losses": 90},
-    }
-    paths = {
-        name: write(tmp_path / f"{name}.csv", frame(outcomes(**change)[1]))
-        for name, change in changes.items()
-    }
+    changes = {"big": {}, "good": {"gains": 60}, "unclear": {"losses": 40, "gains": 25}, "bad": {"losses": 90}}
+    paths = {name: write(tmp_path / f"{name}.csv", frame(outcomes(**change)[1])) for name, change in changes.items()}
     return paths | {"short": write(tmp_path / "short.csv", frame([1, 0]))}
 
 
@@ -42,10 +34,7 @@ def test_json_holds_the_rows_that_python_gets_from_paths_pandas_and_arrow(files)
     frames = [frame(side) for side in outcomes(gains=60)]
     for inputs in ([files["big"], files["good"]], frames, [pa.table(table) for table in frames]):
         row = evalpair.compare(*inputs, margin=0.05, range=(0, 1)).results.iloc[0]
-        assert all(
-            printed["results"][0][name] == row[name]
-            for name in ("delta", "ci_low", "p_value", "bootstrap_low")
-        )
+        assert all(printed["results"][0][name] == row[name] for name in ("delta", "ci_low", "p_value", "bootstrap_low"))
     assert {"decisions", "results", "checks", "inspection_queue", "null_distributions"} <= set(printed)
 
 
@@ -70,16 +59,11 @@ def test_bad_usage_exits_2_with_the_fix(files, flags, message):
 
 
 def test_a_plan_names_the_dataset_of_single_tables_and_excludes_flags(files, tmp_path):
-    plan = write(
-        tmp_path / "plan.yaml", yaml.safe_dump(plan_with({"margin": 0.05, "datasets": "qa"}, looks=2))
-    )
-    (row,) = json.loads(cli("compare", files["big"], files["good"], "--plan", plan, "--json").stdout)[
-        "results"
-    ]
+    plan = write(tmp_path / "plan.yaml", yaml.safe_dump(plan_with({"margin": 0.05, "datasets": "qa"}, looks=2)))
+    (row,) = json.loads(cli("compare", files["big"], files["good"], "--plan", plan, "--json").stdout)["results"]
     assert (row["dataset"], row["alpha"], row["plan"]) == ("qa", 0.0125, "swap")
     assert (
-        "A plan fixes the rule"
-        in cli("compare", files["big"], files["good"], "--plan", plan, "--margin", "0.5").stderr
+        "A plan fixes the rule" in cli("compare", files["big"], files["good"], "--plan", plan, "--margin", "0.5").stderr
     )
 
 
@@ -120,3 +104,8 @@ def test_compare_never_imports_prefect(files):
         "print('prefect' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_the_plans_baseline_cannot_be_passed_as_the_candidate(files, tmp_path):
+    plan = write(tmp_path / "plan.yaml", yaml.safe_dump(plan_with()))
+    assert "Put it first" in cli("compare", files["bad"], files["big"], "--plan", plan).stderr

@@ -89,9 +89,7 @@ def test_no_average_outweighs_a_stop_rule(leaks, most, expected):
     theirs = frame(GOOD, leak=leaks + [0] * 398, status=["error"] + ["ok"] * 399)
     compared = judge(frame(BASELINE), theirs, stop_rules=[{"column": "leak", "max_count": most}])
     assert decision(compared).decision == expected
-    assert compared.inspection_queue.query("reason == 'severe_failure'").unit_id.tolist() == ["q0"] * (
-        leaks[0] == 1
-    )
+    assert compared.inspection_queue.query("reason == 'severe_failure'").unit_id.tolist() == ["q0"] * (leaks[0] == 1)
 
 
 def test_a_stop_rule_without_its_column_cannot_pass():
@@ -123,9 +121,12 @@ def test_the_three_treatments_of_missing_results():
     rows = judge(ours, theirs).sensitivity.set_index("treatment")
     assert rows.delta.to_dict() == pytest.approx({"fail": 0.2, "drop": 0.5, "worst_case": 0.0})
     assert rows.n_units.tolist() == [5, 2, 5]
-    assert rows.loc[
-        "fail", ["baseline_ok", "baseline_error", "baseline_timeout", "candidate_timeout"]
-    ].tolist() == [3, 1, 1, 2]
+    assert rows.loc["fail", ["baseline_ok", "baseline_error", "baseline_timeout", "candidate_timeout"]].tolist() == [
+        3,
+        1,
+        1,
+        2,
+    ]
 
 
 def test_a_pass_that_rests_on_the_baselines_errors_needs_a_declared_policy():
@@ -139,17 +140,16 @@ def test_a_pass_that_rests_on_the_baselines_errors_needs_a_declared_policy():
 
 def test_costs_count_failed_attempts_and_leave_unknown_ones_out():
     ours = frame(
-        [1, 0, None, 1, 1],
-        cost=[1, 2, 3, 2, 9],
-        latency=[1, 2, 30, 4, 5],
-        status=["ok", "ok", "timeout", "ok", "ok"],
+        [1, 0, None, 1, 1], cost=[1, 2, 3, 2, 9], latency=[1, 2, 30, 4, 5], status=["ok", "ok", "timeout", "ok", "ok"]
     )
     theirs = frame([1, 1, 1, 1, 1], cost=[1, 1, 1, 1, 0], latency=[1, 1, 1, 1, 6])
     compared = judge(ours, theirs)
     costs = compared.costs.set_index("measure")
-    assert costs.loc[
-        "cost_per_success", ["baseline_value", "candidate_value", "candidate_unknown"]
-    ].tolist() == [4, 1, 1]
+    assert costs.loc["cost_per_success", ["baseline_value", "candidate_value", "candidate_unknown"]].tolist() == [
+        4,
+        1,
+        1,
+    ]
     assert costs.baseline_value[["latency_mean", "latency_median", "latency_p95"]].tolist() == pytest.approx(
         [8.4, 4, 25]
     )
@@ -158,9 +158,7 @@ def test_costs_count_failed_attempts_and_leave_unknown_ones_out():
 
 def test_the_distribution_free_interval_is_wider_and_needs_a_range():
     rule = {"margin": 0.05, "interval": "distribution_free"}
-    free, default = (
-        judge(frame(BASELINE), frame(GOOD), one).results.iloc[0] for one in (rule, {"margin": 0.05})
-    )
+    free, default = (judge(frame(BASELINE), frame(GOOD), one).results.iloc[0] for one in (rule, {"margin": 0.05}))
     assert free.ci_method == "distribution_free"
     assert free.ci_low < default.ci_low
     with pytest.raises(evalpair.EvalpairError, match="needs the range"):
@@ -179,9 +177,7 @@ def test_one_plan_gives_quality_and_cost_per_solved_issue(shared):
     costs = compared.costs.query("measure == 'cost_per_success'").set_index("candidate")
     assert len(costs) == len(compared.results) == 7
     rows = np.genfromtxt(shared / "swebench" / "gemini-3-flash.csv", delimiter=",", names=True)
-    assert costs.candidate_value["gemini-3-flash"] == pytest.approx(
-        rows["cost"].sum() / rows["outcome"].sum()
-    )
+    assert costs.candidate_value["gemini-3-flash"] == pytest.approx(rows["cost"].sum() / rows["outcome"].sum())
     assert costs.candidate_unknown["glm-5"] == 95
     assert compared.results.set_index("candidate").verdict["qwen3-coder-480b"] == "inferior"
 
@@ -190,14 +186,8 @@ def test_a_run_without_prices_passes_no_cost_gate_unless_it_is_declared_free():
     pair = frame(BASELINE, cost=np.linspace(1, 2, 400)), frame(GOOD, cost=0)
     plan = plan_with({"name": "cost", "direction": "lower", "relative_gain": 0.3})
     unpriced = evalpair.compare(*pair, plan=plan)
-    assert (decision(unpriced).decision, unpriced.checks.code.tolist().count("cost_unknown")) == (
-        "inconclusive",
-        1,
-    )
-    assert (
-        "required gain of 30%"
-        in decision(evalpair.compare(*pair, plan=plan, settings={"cost": "free"})).summary
-    )
+    assert (decision(unpriced).decision, unpriced.checks.code.tolist().count("cost_unknown")) == ("inconclusive", 1)
+    assert "required gain of 30%" in decision(evalpair.compare(*pair, plan=plan, settings={"cost": "free"})).summary
 
 
 def test_latency_counts_every_repeat_when_one_side_has_more():
@@ -209,9 +199,7 @@ def test_latency_counts_every_repeat_when_one_side_has_more():
 def test_a_slices_sample_size_counts_the_slice():
     kinds = ["x"] * 200 + [None] * 200
     compared = judge(
-        frame(BASELINE, g=kinds),
-        frame(GOOD, g=kinds),
-        {"margin": 0.05, "slice": {"g": "x"}, "sample_size": 300},
+        frame(BASELINE, g=kinds), frame(GOOD, g=kinds), {"margin": 0.05, "slice": {"g": "x"}, "sample_size": 300}
     )
     assert "200 of the 300 planned units" in decision(compared).summary
     assert "slice_unlabelled" in set(compared.checks.code)
@@ -224,8 +212,6 @@ def test_a_pass_must_survive_a_cluster_that_nobody_declared():
     blocked = decision(judge(*pair))
     assert (blocked.decision, "share a template move together" in blocked.summary) == ("inconclusive", True)
     assert (
-        decision(judge(*pair, cluster=False)).decision
-        == decision(judge(*pair, slices="template")).decision
-        == "pass"
+        decision(judge(*pair, cluster=False)).decision == decision(judge(*pair, slices="template")).decision == "pass"
     )
     assert decision(judge(*pair, {"margin": 0.5})).decision == "pass"

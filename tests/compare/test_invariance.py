@@ -16,24 +16,16 @@ NUMBERS = ["delta", "ci_low", "ci_high", "p_value"]
 def evals(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n = draw(st.integers(12, 150))
-    kinds = [
-        lambda: rng.integers(0, 2, n) * 1.0,
-        lambda: rng.integers(1, 6, n) * 1.0,
-        lambda: rng.normal(size=n),
-    ]
+    kinds = [lambda: rng.integers(0, 2, n) * 1.0, lambda: rng.integers(1, 6, n) * 1.0, lambda: rng.normal(size=n)]
     scores = draw(st.sampled_from(kinds))
     labels = (
-        {"cluster": [f"c{code}" for code in np.arange(n) % draw(st.integers(4, 12))]}
-        if draw(st.booleans())
-        else {}
+        {"cluster": [f"c{code}" for code in np.arange(n) % draw(st.integers(4, 12))]} if draw(st.booleans()) else {}
     )
     return frame(scores(), **labels), frame(scores(), **labels)
 
 
 def results(baseline, candidate, **options):
-    return evalpair.compare(baseline, candidate, resamples=2000, **options).results.drop(
-        columns="comparison_id"
-    )
+    return evalpair.compare(baseline, candidate, resamples=2000, **options).results.drop(columns="comparison_id")
 
 
 @seeded(15)
@@ -67,9 +59,7 @@ def test_rescaling_a_metric_rescales_the_interval(pair, scale):
         results(*shifted).iloc[0],
         results(*(table.assign(score=table.score * scale) for table in shifted)).iloc[0],
     )
-    assert scaled[NUMBERS].tolist() == pytest.approx(
-        (plain[NUMBERS] * [scale, scale, scale, 1]).tolist(), rel=1e-6
-    )
+    assert scaled[NUMBERS].tolist() == pytest.approx((plain[NUMBERS] * [scale, scale, scale, 1]).tolist(), rel=1e-6)
 
 
 def test_workers_and_other_metrics_change_no_bit(monkeypatch):

@@ -31,21 +31,15 @@ def test_gates_share_power_and_candidates_share_alpha():
     outlook = power(*assumptions, "--gates", 30)
     assert outlook["joint_power"] == pytest.approx(0.8**30, rel=0.1)
     assert (
-        power(*assumptions[:4], "--gates", 30, "--units", outlook["gates"][0]["units_needed_jointly"])[
-            "joint_power"
-        ]
+        power(*assumptions[:4], "--gates", 30, "--units", outlook["gates"][0]["units_needed_jointly"])["joint_power"]
         >= 0.8
     )
     assert power(*assumptions, "--candidates", 5, "--looks", 2)["gates"][0]["alpha"] == 0.0025
 
 
 def test_a_pilot_stands_in_for_the_assumptions(tmp_path):
-    files = [
-        write(tmp_path / f"{n}.csv", frame(side)) for n, side in enumerate(outcomes(losses=40, gains=40))
-    ]
-    (pilot,), (stated,) = (
-        power(*source, "--margin", 0.03)["gates"] for source in (files, ["--disagreement", 0.2])
-    )
+    files = [write(tmp_path / f"{n}.csv", frame(side)) for n, side in enumerate(outcomes(losses=40, gains=40))]
+    (pilot,), (stated,) = (power(*source, "--margin", 0.03)["gates"] for source in (files, ["--disagreement", 0.2]))
     assert pilot["units_needed"] == pytest.approx(stated["units_needed"], rel=0.01)
     assert pilot["n_units"] == 400
 
@@ -64,8 +58,7 @@ def test_a_plans_gates_are_planned_together():
 
 
 @pytest.mark.parametrize(
-    "arguments",
-    [["--margin", 0.02], ["--sd", 1, "--cluster-size", 5], ["--disagreement", 0.1, "--difference", 0.5]],
+    "arguments", [["--margin", 0.02], ["--sd", 1, "--cluster-size", 5], ["--disagreement", 0.1, "--difference", 0.5]]
 )
 def test_incomplete_assumptions_exit_2(arguments):
     assert cli("power", *arguments).exit_code == 2

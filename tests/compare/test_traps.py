@@ -32,12 +32,7 @@ def test_ties_survive_rounding():
 
 def test_a_nan_score_follows_the_missing_policy():
     row = result(frame([0.1, 0.2, 0.3, 0.4, 0.5, 0.6]), frame([0.2, 0.3, np.nan, 0.5, 0.6, 0.7]))
-    assert (row["n_missing"], row["n_units"], row["p_value"], row["verdict"]) == (
-        1,
-        5,
-        0.0625,
-        "inconclusive",
-    )
+    assert (row["n_missing"], row["n_units"], row["p_value"], row["verdict"]) == (1, 5, 0.0625, "inconclusive")
 
 
 @pytest.mark.parametrize(("n", "verdict"), [(20, "inconclusive"), (2000, "non_inferior")])
@@ -66,10 +61,7 @@ def test_different_items_are_named():
     [("input", "content_differs"), ("fingerprint", "content_differs"), ("cluster", "clusters_differ")],
 )
 def test_the_same_id_must_be_the_same_item(column, code):
-    ours, theirs = (
-        frame([1, 0, 1], **{column: ["a", "b", "c"]}),
-        frame([1, 0, 1], **{column: ["a", "x", "c"]}),
-    )
+    ours, theirs = (frame([1, 0, 1], **{column: ["a", "b", "c"]}), frame([1, 0, 1], **{column: ["a", "x", "c"]}))
     assert error_of(ours, theirs) == (code, ["q1"])
 
 
@@ -110,9 +102,7 @@ def test_repeats_are_not_items():
 def test_pass_fail_gets_mcnemars_exact_test_and_table():
     row = result(*map(frame, outcomes(100, gains=8)))
     assert (row["p_value"], row["p_exact"], row["p_method"]) == (0.0078125, True, "mcnemar")
-    cells = [
-        row[name] for name in ("both_pass", "only_baseline_passes", "only_candidate_passes", "both_fail")
-    ]
+    cells = [row[name] for name in ("both_pass", "only_baseline_passes", "only_candidate_passes", "both_fail")]
     assert cells == [70, 0, 8, 22]
 
 
@@ -134,11 +124,7 @@ def test_one_direction_is_refused_for_metrics_that_point_both_ways():
     table = frame([1, 0], error_rate=[0, 1])
     with pytest.raises(evalpair.EvalpairError, match="error_rate=lower"):
         evalpair.compare(table, table, direction="higher")
-    directions = (
-        evalpair.compare(table, table, direction={"error_rate": "lower"})
-        .results.set_index("metric")
-        .direction
-    )
+    directions = evalpair.compare(table, table, direction={"error_rate": "lower"}).results.set_index("metric").direction
     assert directions.to_dict() == {"score": "higher", "error_rate": "lower"}
 
 
@@ -157,10 +143,7 @@ def test_timeouts_on_an_open_scale_never_pass():
     assert compared.decisions.decision[0] == "inconclusive"
     assert "range" in compared.decisions.next_step[0]
     assert compared.results.n_units[0] == 180
-    assert (
-        result(ours, theirs, metric="latency", direction="lower", margin=0.1, range=(0, 30))["verdict"]
-        == "inferior"
-    )
+    assert result(ours, theirs, metric="latency", direction="lower", margin=0.1, range=(0, 30))["verdict"] == "inferior"
 
 
 @pytest.mark.parametrize("scores", [[0, 1, 1, 0], [0.2, 0.9, 0.4, 0.7]])
@@ -193,8 +176,7 @@ def test_a_broken_or_renamed_score_column_cannot_drop_out_of_the_decision():
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"cluster": ["a", "b"]}, {"metric": 5}, {"direction": 5}, {"slices": 3}, {"plan": 5}, {"margn": 1}],
+    "options", [{"cluster": ["a", "b"]}, {"metric": 5}, {"direction": 5}, {"slices": 3}, {"plan": 5}, {"margn": 1}]
 )
 def test_options_of_the_wrong_kind_raise_our_error(options):
     with pytest.raises(evalpair.EvalpairError):
@@ -202,7 +184,5 @@ def test_options_of_the_wrong_kind_raise_our_error(options):
 
 
 def test_columns_of_unusual_types_are_read():
-    table = frame(np.float16([0.5, 0.25]), blob=[b"\xff", b"x"], wave=[1j, 2j], mixed=["a", "b"]).set_index(
-        "id"
-    )
+    table = frame(np.float16([0.5, 0.25]), blob=[b"\xff", b"x"], wave=[1j, 2j], mixed=["a", "b"]).set_index("id")
     assert result(table, table, metric="score")["baseline_mean"] == 0.375

@@ -59,9 +59,7 @@ def test_a_pass_that_is_measurably_worse_says_both():
 
 @pytest.mark.parametrize(("margin", "verdict"), [((-0.1, 3), "equivalent"), ((-3, 0.1), "not_equivalent")])
 def test_uneven_equivalence_margins_bound_the_delta_itself(margin, verdict):
-    compared = evalpair.compare(
-        *map(frame, shifted(1.5, 1.0)), test="equivalence", margin=margin, direction="lower"
-    )
+    compared = evalpair.compare(*map(frame, shifted(1.5, 1.0)), test="equivalence", margin=margin, direction="lower")
     assert compared.results.verdict[0] == verdict
 
 

@@ -15,27 +15,9 @@ pytestmark = pytest.mark.xdist_group("own server")
 KNOWN = [
     ("claude-sonnet-4-5", "gemini-3-flash", "swebench", 0.004, 0.876953125, -0.041, 0.049, "non_inferior"),
     ("claude-opus-4-5", "gemini-3-flash", "swebench", -0.020, 0.171875, -0.061, 0.020, "inconclusive"),
-    (
-        "claude-opus-4-5",
-        "deepseek-v3.2-reasoner",
-        "swebench",
-        -0.050,
-        0.05078125,
-        -0.095,
-        -0.007,
-        "inconclusive",
-    ),
+    ("claude-opus-4-5", "deepseek-v3.2-reasoner", "swebench", -0.050, 0.05078125, -0.095, -0.007, "inconclusive"),
     ("claude-opus-4-5", "qwen3-coder-480b", "swebench", -0.142, 0.0009765625, -0.181, -0.106, "inferior"),
-    (
-        "gpt-4-1106-preview",
-        "mixtral-8x7b-instruct",
-        "mmlu",
-        -0.124982,
-        3.1455e-10,
-        -0.172,
-        -0.080,
-        "inferior",
-    ),
+    ("gpt-4-1106-preview", "mixtral-8x7b-instruct", "mmlu", -0.124982, 3.1455e-10, -0.172, -0.080, "inferior"),
 ]
 IDENTITY = {"comparison_id", "plan"}
 
@@ -84,9 +66,9 @@ def test_real_evals_give_the_known_answers_through_every_interface(shared, space
 
     for row, (baseline, candidate, dataset) in zip(stored, pairs, strict=True):
         files = [shared / dataset / f"{model}.csv" for model in (baseline, candidate)]
-        (printed,) = json.loads(
-            cli("compare", *files, "--margin", "0.05", "--on-missing", "fail", "--json").stdout
-        )["results"]
+        (printed,) = json.loads(cli("compare", *files, "--margin", "0.05", "--on-missing", "fail", "--json").stdout)[
+            "results"
+        ]
         (returned,) = json.loads(
             evalpair.compare(*files, margin=0.05, on_missing="fail").results.to_json(
                 orient="records", double_precision=15

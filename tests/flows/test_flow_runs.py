@@ -18,9 +18,7 @@ pytestmark = pytest.mark.xdist_group("prefect")
 def run(served, space):
     space.plan()
     space.put("big", outcomes()[0])
-    return lambda **settings: process(
-        "run", "--json", "--workspace", space.root, **served.environment, **settings
-    )
+    return lambda **settings: process("run", "--json", "--workspace", space.root, **served.environment, **settings)
 
 
 def test_unreadable_input_fails_the_flow_after_the_other_work(served, space, run):
@@ -81,10 +79,7 @@ def test_each_decision_is_sent_once_and_a_failed_one_is_sent_later(served, space
         space.put("small<!channel>", outcomes(gains=30)[1])
         direct.status = 503
         refused = run()
-        assert ("HTTP 503" in refused.stderr, "secret-path" in refused.stderr + refused.stdout) == (
-            True,
-            False,
-        )
+        assert ("HTTP 503" in refused.stderr, "secret-path" in refused.stderr + refused.stdout) == (True, False)
         assert "HTTP 503" in space.cli("status").stdout
         direct.status = 200
         assert run().returncode == 0
@@ -144,9 +139,5 @@ def test_dask_gives_the_same_bits_as_threads_even_when_a_worker_is_killed(served
 
 def test_a_local_dask_cluster_gives_the_same_bits(served, tmp_path):
     space = continuous_space(tmp_path / "dask", 1)
-    finished = process(
-        "run", "--json", "--workspace", space.root, EVALPAIR_DASK="local", **served.environment
-    )
-    assert (
-        json.loads(finished.stdout)["results"] == continuous_space(tmp_path / "threads", 1).run()["results"]
-    )
+    finished = process("run", "--json", "--workspace", space.root, EVALPAIR_DASK="local", **served.environment)
+    assert json.loads(finished.stdout)["results"] == continuous_space(tmp_path / "threads", 1).run()["results"]

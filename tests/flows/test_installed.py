@@ -21,15 +21,10 @@ def test_an_installed_copy_runs_the_demo_and_serves(served, tmp_path, origin):
     elif not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
     pip("install", next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"), "--target", tmp_path / "site")
-    environment = served.environment | {
-        "PYTHONPATH": str(tmp_path / "site"),
-        "EVALPAIR_DEPLOYMENT_PREFIX": origin,
-    }
+    environment = served.environment | {"PYTHONPATH": str(tmp_path / "site"), "EVALPAIR_DEPLOYMENT_PREFIX": origin}
 
     def output(*arguments):
-        return subprocess.check_output(
-            arguments, cwd=tmp_path, env=clean_environment(**environment), text=True
-        )
+        return subprocess.check_output(arguments, cwd=tmp_path, env=clean_environment(**environment), text=True)
 
     assert output(sys.executable, "-c", "import evalpair; print(evalpair.__file__)").startswith(str(tmp_path))
     launcher = [tmp_path / "site" / "bin" / "evalpair"]

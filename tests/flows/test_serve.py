@@ -35,26 +35,18 @@ def release_event(payload):
 
 
 def release_runs(server, space, payload):
-    return [
-        run
-        for run in server.flow_runs(space)
-        if run["parameters"].get("release") == payload and run["end_time"]
-    ]
+    return [run for run in server.flow_runs(space) if run["parameters"].get("release") == payload and run["end_time"]]
 
 
 def test_serve_catches_up_and_shows_its_steps_and_artifacts(served):
     assert eventually(lambda: decisions(served.space, "small-early")) == [{"decision": "pass"}]
     (run,) = eventually(
-        lambda: [
-            run for run in served.flow_runs(served.space) if run["name"] == "catch-up" and run["end_time"]
-        ]
+        lambda: [run for run in served.flow_runs(served.space) if run["name"] == "catch-up" and run["end_time"]]
     )
     assert run["state_type"] == "COMPLETED"
     of_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
     steps = {"ingest", "verify", "permutation", "bootstrap", "write"}
-    eventually(
-        lambda: {task["name"].split("-")[0] for task in served.post("/task_runs/filter", of_run)} >= steps
-    )
+    eventually(lambda: {task["name"].split("-")[0] for task in served.post("/task_runs/filter", of_run)} >= steps)
     artifacts = {one["type"]: one["data"] for one in served.post("/artifacts/filter", of_run)}
     assert "PASS: small-early" in artifacts["markdown"]
     assert json.loads(artifacts["table"])[0]["verdict"] == "superior"
@@ -77,9 +69,7 @@ def test_a_release_and_its_duplicates_make_one_decision(served, tmp_path):
     served.post("/events", [release_event({"model": "small-2"})])
     eventually(lambda: len(release_runs(served, served.space, {"model": "small-2"})) == 2)
     assert decisions(served.space, "small-2") == [{"decision": "fail"}]
-    assert {run["state_type"] for run in release_runs(served, served.space, {"model": "small-2"})} == {
-        "COMPLETED"
-    }
+    assert {run["state_type"] for run in release_runs(served, served.space, {"model": "small-2"})} == {"COMPLETED"}
 
 
 def test_a_malformed_event_fails_a_flow_run(served):
@@ -92,19 +82,10 @@ def test_a_malformed_event_fails_a_flow_run(served):
 def test_a_release_with_the_server_down_waits_and_is_judged_later(space, has_url):
     space.plan()
     space.put("big", outcomes()[0])
-    down = {
-        "PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api",
-        "PREFECT_HOME": str(space.root / "home"),
-    }
+    down = {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api", "PREFECT_HOME": str(space.root / "home")}
     finished = process("release", "small-2", "--workspace", space.root, **(down if has_url else {}))
-    assert (finished.returncode, "the next run will judge it" in finished.stdout, finished.stderr) == (
-        0,
-        True,
-        "",
-    )
-    assert space.run()["waiting"] == [
-        {"plan": "swap", "candidate": "small-2", "reason": "it has no readable runs yet"}
-    ]
+    assert (finished.returncode, "the next run will judge it" in finished.stdout, finished.stderr) == (0, True, "")
+    assert space.run()["waiting"] == [{"plan": "swap", "candidate": "small-2", "reason": "it has no readable runs yet"}]
     space.put("small-2", outcomes(gains=30)[1])
     assert space.decide()["decision"] == "pass"
 
@@ -128,15 +109,10 @@ def test_a_worker_runs_the_deployments_of_prefect_yaml(served, space):
     space.plan()
     space.put("big", outcomes()[0])
     prefect = Path(sys.executable).with_name("prefect")
-    environment = served.environment | {
-        "EVALPAIR_WORKSPACE": str(space.root),
-        "PREFECT_WORKER_QUERY_SECONDS": "1",
-    }
+    environment = served.environment | {"EVALPAIR_WORKSPACE": str(space.root), "PREFECT_WORKER_QUERY_SECONDS": "1"}
     text = (ROOT / "deployments" / "prefect.yaml").read_text()
     # Other names keep these apart from the deployments of `serve`, and the schedule can't wait for the night.
-    text = text.replace("name: nightly", "name: pool-nightly").replace(
-        "name: on-release", "name: pool-on-release"
-    )
+    text = text.replace("name: nightly", "name: pool-nightly").replace("name: on-release", "name: pool-on-release")
     write(space.root / "deployments" / "prefect.yaml", text.replace("0 2 * * *", "* * * * * */20"))
 
     def call(*arguments):
@@ -169,9 +145,7 @@ def test_a_worker_runs_the_deployments_of_prefect_yaml(served, space):
         call(ROOT / "deployments" / "send-release.sh", "small-pool")
         (run,) = eventually(lambda: release_runs(served, space, {"model": "small-pool"}))
         eventually(
-            lambda: any(
-                run["auto_scheduled"] and run["state_type"] == "COMPLETED" for run in served.flow_runs(space)
-            )
+            lambda: any(run["auto_scheduled"] and run["state_type"] == "COMPLETED" for run in served.flow_runs(space))
         )
     assert run["state_type"] == "COMPLETED"
     assert decisions(space, "small-pool") == [{"decision": "pass"}]

@@ -36,21 +36,11 @@ def test_values_and_statuses(tmp_path, name):
     ]
     score = only_run(inspect_log(tmp_path / name, samples)).scores["match"]
     np.testing.assert_array_equal(score.values[:8], [1, 0.5, 0, 0, 10, 1, 1, 0.25])
-    assert [STATUSES[code] for code in score.statuses[8:]] == [
-        "ungraded",
-        "ungraded",
-        "error",
-        "ok",
-        "timeout",
-    ]
+    assert [STATUSES[code] for code in score.statuses[8:]] == ["ungraded", "ungraded", "error", "ok", "timeout"]
 
 
 def test_a_dictionary_gives_a_metric_for_each_key(tmp_path):
-    scores = {
-        "a": {"value": {"style": 0.5, "facts": "C"}},
-        "b": {"value": {"style": 1}},
-        "c": {"value": math.nan},
-    }
+    scores = {"a": {"value": {"style": 0.5, "facts": "C"}}, "b": {"value": {"style": 1}}, "c": {"value": math.nan}}
     run = only_run(inspect_log(tmp_path / "log.eval", [inspect_sample(1, None, scores=scores)]))
     assert {"a.style", "b.style", "facts", "c"} == set(run.scores) - {"latency", "tokens", "cost"}
 
@@ -65,8 +55,7 @@ def test_content_is_checked_and_message_ids_are_not(tmp_path):
     scorers = [{"name": "match", "metrics": [{"name": "stderr", "options": {"cluster": "topic"}}]}]
     theirs = [inspect_sample(number, "I", epoch) for number in range(6) for epoch in (1, 2)]
     paths = [
-        inspect_log(tmp_path / f"{n}.eval", samples, scorers=scorers)
-        for n, samples in enumerate((SAMPLES, theirs))
+        inspect_log(tmp_path / f"{n}.eval", samples, scorers=scorers) for n, samples in enumerate((SAMPLES, theirs))
     ]
     assert evalpair.compare(*paths).results[["n_units", "n_clusters"]].values.tolist() == [[6, 3]]
     inspect_log(paths[1], [sample | {"target": "other"} for sample in theirs])
@@ -100,15 +89,10 @@ def test_a_half_copied_log_blocks_whatever_it_may_hold(tmp_path):
     for model in ("big", "small"):
         whole = inspect_log(tmp_path / model / "first.eval", SAMPLES, model=model).read_bytes()
     write(tmp_path / "small" / "2027_sums_abc.eval", whole[:900])
-    assert (
-        evalpair.compare(tmp_path / "big", tmp_path / "small", margin=0.9).decisions.decision[0]
-        == "not_comparable"
-    )
+    assert evalpair.compare(tmp_path / "big", tmp_path / "small", margin=0.9).decisions.decision[0] == "not_comparable"
     assert only_run(write(tmp_path / "log.eval.gz", gzip.compress(whole))).dataset == "sums"
 
 
 def test_half_an_emoji_in_an_output_is_no_error(tmp_path):
-    path = inspect_log(
-        tmp_path / "log.json", [inspect_sample(1, "C", output={"completion": "😀 \\ud83d \ud83d"})]
-    )
+    path = inspect_log(tmp_path / "log.json", [inspect_sample(1, "C", output={"completion": "😀 \\ud83d \ud83d"})])
     assert only_run(path).items["output"].to_pylist() == ["😀 \\ud83d \ufffd"]

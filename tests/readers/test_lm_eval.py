@@ -9,8 +9,7 @@ import evalpair
 
 def rows(n=10, prompt="Q:", **metrics):
     return [
-        lm_eval_row(number, prompt=prompt, **{name: of(number) for name, of in metrics.items()})
-        for number in range(n)
+        lm_eval_row(number, prompt=prompt, **{name: of(number) for name, of in metrics.items()}) for number in range(n)
     ]
 
 
@@ -20,9 +19,7 @@ def samples(folder, task="sums"):
 
 def pair(tmp_path, ours, theirs, **overrides):
     for name, tasks in (("big", ours), ("small", theirs)):
-        lm_eval_folder(
-            tmp_path / name, tasks if isinstance(tasks, dict) else {"sums": tasks}, model=name, **overrides
-        )
+        lm_eval_folder(tmp_path / name, tasks if isinstance(tasks, dict) else {"sums": tasks}, model=name, **overrides)
     return tmp_path / "big", tmp_path / "small"
 
 
@@ -41,8 +38,7 @@ def test_each_filter_is_a_metric(tmp_path):
 
 def test_unlabelled_filters_follow_the_configs_order(tmp_path):
     lm_eval_folder(
-        tmp_path,
-        {"sums": [lm_eval_row(number, kind, em=kind == "b") for kind in "ab" for number in range(4)]},
+        tmp_path, {"sums": [lm_eval_row(number, kind, em=kind == "b") for kind in "ab" for number in range(4)]}
     )
     old = [
         {key: value for key, value in json.loads(line).items() if key not in ("filter", "metrics")}
@@ -61,29 +57,21 @@ def test_a_folder_or_either_file_will_do(tmp_path, name):
     compared = evalpair.compare(
         *(folder / name for folder in pair(tmp_path, task, task)), metric="acc,none", cluster="topic"
     )
-    assert compared.results[["candidate", "dataset", "n_clusters"]].values.tolist() == [
-        ["small", "my_task", 3]
-    ]
+    assert compared.results[["candidate", "dataset", "n_clusters"]].values.tolist() == [["small", "my_task", 3]]
 
 
 def test_a_changed_prompt_is_allowed_and_a_changed_answer_key_is_not(tmp_path):
     ours, theirs = rows(acc=bool), rows(prompt="Think:", acc=bool)
     assert evalpair.compare(*pair(tmp_path, ours, theirs)).checks.code.tolist() == ["prompt_differs"]
     theirs[4]["target_hash"] = "0" * 64
-    assert evalpair.compare(*pair(tmp_path, ours, theirs)).checks.query("severity == 'error'").unit_ids[
-        0
-    ] == ["4"]
+    assert evalpair.compare(*pair(tmp_path, ours, theirs)).checks.query("severity == 'error'").unit_ids[0] == ["4"]
 
 
 def test_perplexity_does_not_reverse_the_verdict(tmp_path):
     likely, unlikely = rows(40, perplexity=lambda n: -1 - n / 100), rows(40, perplexity=lambda n: -3 - n / 50)
     folders = pair(tmp_path, likely, unlikely, higher_is_better={"sums": {"perplexity": False}})
-    assert evalpair.compare(*folders).results[["metric", "verdict"]].values.tolist() == [
-        ["log_perplexity", "inferior"]
-    ]
-    assert (
-        "log_perplexity" in cli("compare", *folders, "--metric", "perplexity", "--direction", "lower").stderr
-    )
+    assert evalpair.compare(*folders).results[["metric", "verdict"]].values.tolist() == [["log_perplexity", "inferior"]]
+    assert "log_perplexity" in cli("compare", *folders, "--metric", "perplexity", "--direction", "lower").stderr
 
 
 def test_corpus_metrics_are_named_and_never_averaged(tmp_path):
@@ -105,9 +93,7 @@ def test_a_group_selects_its_subtasks_and_a_lost_one_blocks(tmp_path, space):
 def test_timestamped_reruns_are_repeats(space):
     space.plan({"name": "acc", "margin": 0.5})
     pair(space.root / "inbox", rows(acc=lambda n: 1), rows(acc=lambda n: 1))
-    lm_eval_folder(
-        space.root / "inbox" / "small", {"sums": rows(acc=lambda n: 0)}, "2027-01-03T10-00-00.5", "small"
-    )
+    lm_eval_folder(space.root / "inbox" / "small", {"sums": rows(acc=lambda n: 0)}, "2027-01-03T10-00-00.5", "small")
     assert [(row["n_units"], row["candidate_mean"]) for row in space.run()["results"]] == [(10, 0.5)]
 
 

@@ -21,10 +21,7 @@ def compared(*arguments):
 
 def test_one_file_compares_its_columns_and_repeats_add_no_units(tmp_path):
     path = promptfoo_file(tmp_path / "results.json", ROWS[::-1])
-    assert compared(path) == [
-        ("acme:model-0", "acme:model-1", 8, 0.25),
-        ("acme:model-0", "acme:model-2", 8, 0.5),
-    ]
+    assert compared(path) == [("acme:model-0", "acme:model-1", 8, 0.25), ("acme:model-0", "acme:model-2", 8, 0.5)]
     assert compared(path, "--baseline", "acme:model-2")[0] == ("acme:model-2", "acme:model-0", 8, -0.5)
 
 
@@ -43,19 +40,14 @@ def test_errors_differ_from_failed_assertions_and_cached_latency_is_unknown(tmp_
         {"error": "Evaluation timed out after 5ms", "failureReason": 2},
         {"response": {"output": "x", "cached": True}},
     ]
-    rows = [
-        promptfoo_row(0, n, n, False, testCase={"metadata": {"id": n}}, **extra)
-        for n, extra in enumerate(fields)
-    ]
+    rows = [promptfoo_row(0, n, n, False, testCase={"metadata": {"id": n}}, **extra) for n, extra in enumerate(fields)]
     scores = only_run(promptfoo_file(tmp_path / "results.json", rows)).scores
     assert [STATUSES[code] for code in scores["success"].statuses] == ["ok", "error", "timeout", "ok"]
     np.testing.assert_array_equal(scores["latency"].values, [120, 120, 120, np.nan])
 
 
 def test_tests_that_share_variables_are_separate_units(tmp_path):
-    rows = [
-        promptfoo_row(0, n, 1, True, testCase={"vars": {"n": 1}, "description": str(n)}) for n in range(3)
-    ]
+    rows = [promptfoo_row(0, n, 1, True, testCase={"vars": {"n": 1}, "description": str(n)}) for n in range(3)]
     assert len(only_run(promptfoo_file(tmp_path / "results.json", rows)).items["unit_id"].unique()) == 3
 
 

@@ -22,11 +22,7 @@ def reading_of(path):
 
 
 def totals(shared, harness):
-    rows = [
-        row
-        for row in json.loads((shared / "harness_totals.json").read_text())
-        if row["run"].startswith(harness)
-    ]
+    rows = [row for row in json.loads((shared / "harness_totals.json").read_text()) if row["run"].startswith(harness)]
     assert rows
     return [(*reading_of(shared / row["run"]), row) for row in rows]
 
@@ -39,9 +35,7 @@ def test_lm_eval_totals(shared):
             assert "prompt-before" in unreadable[0].message
             assert "team_allocation_2024-11-21T23-54-01.536172.jsonl.gz, line 246" in unreadable[0].message
         elif metric == "perplexity,none":
-            assert np.exp(chosen[0].scores["log_perplexity"].values.mean()) == pytest.approx(
-                total["reported"]
-            )
+            assert np.exp(chosen[0].scores["log_perplexity"].values.mean()) == pytest.approx(total["reported"])
         elif find_metric(metric, chosen[0].not_compared):
             assert metric.split(",")[0] in (
                 "word_perplexity",
@@ -83,14 +77,8 @@ def test_promptfoo_totals(shared):
         *column, key = total["key"].split(" ")
         chosen = [runs[int(column[0][3:])]] if column else runs
         success = np.concatenate([run.scores["success"].values for run in chosen])
-        errored = np.isin(
-            np.concatenate([run.scores["success"].statuses for run in chosen]), (ERROR, TIMEOUT)
-        )
-        counts = {
-            "stats.successes": success.sum(),
-            "testPassCount": success.sum(),
-            "stats.errors": errored.sum(),
-        }
+        errored = np.isin(np.concatenate([run.scores["success"].statuses for run in chosen]), (ERROR, TIMEOUT))
+        counts = {"stats.successes": success.sum(), "testPassCount": success.sum(), "stats.errors": errored.sum()}
         counts |= {"testErrorCount": errored.sum(), "stats.failures": np.sum((success == 0) & ~errored)}
         metric = "latency" if key == "totalLatencyMs" else key.removeprefix("namedScores.")
         assert len(success) == total["n"]
@@ -135,9 +123,7 @@ def test_the_retrieval_answers(shared):
     )
     results = evalpair.compare(plain, pagerank, closepair, metric=["map", "P_10"]).results
     assert set(results.n_units) == {349}
-    assert [results.baseline_mean[0], *results.candidate_mean[::2]] == pytest.approx(
-        [0.1185, 0.1186, 0.1414], abs=6e-5
-    )
+    assert [results.baseline_mean[0], *results.candidate_mean[::2]] == pytest.approx([0.1185, 0.1186, 0.1414], abs=6e-5)
     assert (results.p_value[0], results.p_value[1]) == (pytest.approx(0.21, abs=0.015), 0.0625)
     for path in shared.glob("trec/robust03/*_*"):
         scores = only_run(path).scores

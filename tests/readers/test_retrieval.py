@@ -31,10 +31,7 @@ TREC = "".join(
 def test_each_tools_output_is_recognised_and_totals_are_not_units(tmp_path, name, text):
     run = only_run(write(tmp_path / name, text))
     assert run.items["unit_id"].to_pylist() == ["007", "7"]
-    assert {name: score.values.tolist() for name, score in run.scores.items()} == {
-        "map": [0.5, 0.25],
-        "P_10": [0.2, 0],
-    }
+    assert {name: score.values.tolist() for name, score in run.scores.items()} == {"map": [0.5, 0.25], "P_10": [0.2, 0]}
 
 
 def test_unknown_measures_need_the_format(tmp_path):

@@ -7,15 +7,7 @@ import openpyxl
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from harness_files import (
-    TIME,
-    inspect_log,
-    inspect_sample,
-    lm_eval_folder,
-    lm_eval_row,
-    promptfoo_file,
-    promptfoo_row,
-)
+from harness_files import TIME, inspect_log, inspect_sample, lm_eval_folder, lm_eval_row, promptfoo_file, promptfoo_row
 from hypothesis import given
 from hypothesis import strategies as st
 from support import frame, only_run, outcomes, read, refusal, seeded, write
@@ -41,11 +33,7 @@ def test_credentials_never_reach_the_store(space):
     )
     sample = inspect_sample(1, "C", metadata={"db_password": SECRET}, error={"message": SECRET})
     inspect_log(
-        inbox / "b" / "log.eval",
-        [sample],
-        model_args={"x": SECRET},
-        task_args={"y": SECRET},
-        model_base_url=url,
+        inbox / "b" / "log.eval", [sample], model_args={"x": SECRET}, task_args={"y": SECRET}, model_base_url=url
     )
     rows = [
         promptfoo_row(n, 0, 1, True, provider={"id": url}, testCase={"vars": {"n": 1, "apiKey": SECRET}})
@@ -59,11 +47,7 @@ def test_credentials_never_reach_the_store(space):
                 {
                     "id": 1,
                     "score": 1,
-                    "config": {
-                        "api_key": SECRET,
-                        "args": f"m=1,api_key={SECRET}",
-                        "db": f"pg://u:{SECRET}@h",
-                    },
+                    "config": {"api_key": SECRET, "args": f"m=1,api_key={SECRET}", "db": f"pg://u:{SECRET}@h"},
                 }
             ]
         ),
@@ -83,8 +67,7 @@ def test_excerpts_are_bounded_and_can_be_turned_off(space):
     assert len(run.attributes["reasoning"][0].as_py()) < 100
     space.put("small", table.assign(input=[text + "!", "A private word"]))
     inspect_log(
-        space.root / "inbox" / "other" / "log.eval",
-        [inspect_sample(1, "C", input=text, metadata={"text": text})],
+        space.root / "inbox" / "other" / "log.eval", [inspect_sample(1, "C", input=text, metadata={"text": text})]
     )
     space.plan()
     assert "different content" in space.decide()["summary"]
@@ -120,9 +103,7 @@ def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):
     assert "line 3: the row is longer" in refusal(
         write(tmp_path / "qa.csv", frame([1, 0, 1], output=["x", "x\n" * 2**21, "x"]))
     )
-    assert "than the limit" in refusal(
-        write(tmp_path / "qa.jsonl", table.to_json(orient="records", lines=True))
-    )
+    assert "than the limit" in refusal(write(tmp_path / "qa.jsonl", table.to_json(orient="records", lines=True)))
     workbook = openpyxl.Workbook()
     workbook.active["A1"], workbook.active["XFD1000000"] = "id", "stray"
     workbook.save(tmp_path / "qa.xlsx")
@@ -173,12 +154,10 @@ TABLE_NAMES = ["qa.csv", "qa.tsv.gz", "qa.jsonl", "qa.json", "qa.parquet", "qa.x
     )
 )
 def test_a_valid_table_survives_being_written_and_read(tmp_path, name, scores):
-    run = only_run(
-        write_table(pd.DataFrame({"id": list(scores), "score": list(scores.values())}), tmp_path / name)
+    run = only_run(write_table(pd.DataFrame({"id": list(scores), "score": list(scores.values())}), tmp_path / name))
+    assert dict(zip(run.items["unit_id"].to_pylist(), run.scores["score"].values, strict=True)) == pytest.approx(
+        scores, rel=1e-14
     )
-    assert dict(
-        zip(run.items["unit_id"].to_pylist(), run.scores["score"].values, strict=True)
-    ) == pytest.approx(scores, rel=1e-14)
 
 
 def make_file(folder, kind):
@@ -216,9 +195,7 @@ def test_a_cut_or_damaged_file_never_gives_a_traceback(tmp_path, kind, where, le
     path = make_file(tmp_path, kind)
     whole = path.read_bytes()
     start = where * 7919 % len(whole)
-    reading = read(
-        write(path, whole[:start] if patch is None else whole[:start] + patch + whole[start + length :])
-    )
+    reading = read(write(path, whole[:start] if patch is None else whole[:start] + patch + whole[start + length :]))
     assert all(file.message.startswith(str(tmp_path)) for file in reading.unreadable)
     if patch is None and not kind.endswith(("csv", "qa.jsonl", "trec_eval")) and whole[start:].strip():
         assert not reading.runs

@@ -25,9 +25,7 @@ FORMS = {
     "Excel's sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n,\n") + " ",
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
-    "header case and spaces": CLEAN.replace("id,cluster,score", " ID , Cluster,SCORE ").replace(
-        ",0.25", " , 0.25 "
-    ),
+    "header case and spaces": CLEAN.replace("id,cluster,score", " ID , Cluster,SCORE ").replace(",0.25", " , 0.25 "),
     "NA": CLEAN.replace(",,", ",NA,"),
     "words": CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",fail\n"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
@@ -91,12 +89,9 @@ def test_what_is_ambiguous_names_the_cause_and_takes_an_option(tmp_path, text, m
 
 @pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"model": "m", "eval": {"rows": rows}}])
 def test_nested_fields_have_dotted_names(tmp_path, wrap):
-    rows = [
-        {"item": {"key": n, "user": f"u{n}"}, "scores": {"f1": n / 4} if n else "failed"} for n in range(3)
-    ]
+    rows = [{"item": {"key": n, "user": f"u{n}"}, "scores": {"f1": n / 4} if n else "failed"} for n in range(3)]
     run = only_run(
-        write(tmp_path / "qa.json", json.dumps(wrap(rows))),
-        columns={"id": "item.key", "cluster": "item.user"},
+        write(tmp_path / "qa.json", json.dumps(wrap(rows))), columns={"id": "item.key", "cluster": "item.user"}
     )
     assert run.scores["scores.f1"].values[1:].tolist() == [0.25, 0.5]
     assert run.attributes["cluster"].to_pylist() == ["u0", "u1", "u2"]
@@ -109,8 +104,7 @@ def test_an_object_keyed_by_id(tmp_path):
 
 def test_several_columns_make_one_id_without_collisions(tmp_path):
     run = only_run(
-        write(tmp_path / "edges.csv", "src,dst,hit\na|b,c,1\na,b|c,0\n1,2,1\n2,1,1\n"),
-        columns={"id": ["src", "dst"]},
+        write(tmp_path / "edges.csv", "src,dst,hit\na|b,c,1\na,b|c,0\n1,2,1\n2,1,1\n"), columns={"id": ["src", "dst"]}
     )
     assert run.items["unit_id"].to_pylist() == ["1|2", "2|1", "a\\|b|c", "a|b\\|c"]
 
@@ -122,9 +116,7 @@ def test_one_table_can_hold_several_models_and_datasets(tmp_path):
         for dataset in "ab"
         for n in range(8)
     ]
-    results = evalpair.compare(
-        write(tmp_path / "all.csv", "\n".join(["model,dataset,id,score", *lines]))
-    ).results
+    results = evalpair.compare(write(tmp_path / "all.csv", "\n".join(["model,dataset,id,score", *lines]))).results
     assert results[["baseline", "candidate", "dataset", "delta"]].values.tolist() == [
         ["old", "new", name, 1] for name in "ab"
     ]

@@ -32,17 +32,13 @@ def test_every_format_and_shape_gives_one_run(tmp_path, suffix, is_long):
 
 def test_ids_that_look_like_numbers_stay_apart(tmp_path):
     ids = ["007", "7", "1e5", "100000", "1.1", "1.10"]
-    assert only_run(write(tmp_path / "qa.csv", frame([1] * 6, id=ids))).items[
-        "unit_id"
-    ].to_pylist() == sorted(ids)
+    assert only_run(write(tmp_path / "qa.csv", frame([1] * 6, id=ids))).items["unit_id"].to_pylist() == sorted(ids)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
 def test_a_late_fraction_is_kept(tmp_path, suffix):
     WRITERS[suffix](frame(pd.Series([0, 1] * 50_000 + [0.4], dtype=object)), tmp_path / f"qa.{suffix}")
-    assert only_run(tmp_path / f"qa.{suffix}").scores["score"].values.sum() == pytest.approx(
-        50_000.4, abs=1e-6
-    )
+    assert only_run(tmp_path / f"qa.{suffix}").scores["score"].values.sum() == pytest.approx(50_000.4, abs=1e-6)
 
 
 def test_a_long_table_keeps_each_metrics_status(tmp_path):
@@ -54,8 +50,7 @@ def test_a_long_table_keeps_each_metrics_status(tmp_path):
 
 def test_statuses_take_synonyms_and_mappings(tmp_path):
     path = write(
-        tmp_path / "qa.csv",
-        "id,turn,score,status\na,1,1,Success\nb,2,,Timed Out\nc,1,,judge_error\nd,2,0,meh\n",
+        tmp_path / "qa.csv", "id,turn,score,status\na,1,1,Success\nb,2,,Timed Out\nc,1,,judge_error\nd,2,0,meh\n"
     )
     assert "line 5: rows with a score have the unknown status 'meh'" in refusal(path)
     codes = only_run(path, statuses={"meh": "error"}).scores["score"].statuses
@@ -72,11 +67,7 @@ def test_a_zero_among_paid_rows_is_unknown(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        (
-            "qa.jsonl",
-            '{"id": 1, "score": 1}\n\n{"id": "1", "score": 0}\n',
-            "line 3: id '1' is also at line 1",
-        ),
+        ("qa.jsonl", '{"id": 1, "score": 1}\n\n{"id": "1", "score": 0}\n', "line 3: id '1' is also at line 1"),
         ("qa.csv", "id,score\na,1\nb,0\nc,1,extra\n", "line 4: the row has 3 fields"),
         ("qa.csv", 'id,input,score\na,"two\nlines",1\n\nb,x\n', "line 5: the row has 2 fields"),
         ("qa.csv", "id,score\na,1\nb,0\nexported by a tool\n", "line 4"),
@@ -93,11 +84,7 @@ def test_a_zero_among_paid_rows_is_unknown(tmp_path):
         ("qa.csv", "", "empty"),
         ("qa.csv", "id,score,cost\na,1,-1\n", "line 2: cost is negative"),
         ("qa.csv", "id,metric,value\na,f1,1\na,f1,0\n", "line 3: id 'a' has 'f1' at line 2 too"),
-        (
-            "qa.csv",
-            "id,cluster,metric,value\na,x,f1,1\na,y,em,0\n",
-            "line 3: the rows of id 'a' differ in cluster",
-        ),
+        ("qa.csv", "id,cluster,metric,value\na,x,f1,1\na,y,em,0\n", "line 3: the rows of id 'a' differ in cluster"),
         ("qa.jsonl", '{"id": 1, "score": 1}\n{"id": 2, "sco', "line 2: not valid JSON"),
         ("qa.jsonl", '{"id": 1, "score": 1}\n[2, 0]\n', "line 2: expected a JSON object"),
         ("qa.json", json.dumps([{"id": 1, "score": 1}, {"id": 2, "score": "high"}]), "record 2"),
@@ -119,10 +106,5 @@ def test_a_mixed_column_is_an_error_unless_it_is_not_wanted(tmp_path):
 
 def test_units_may_be_named_like_totals(tmp_path):
     assert (
-        len(
-            only_run(
-                write(tmp_path / "qa.csv", "id,score,status\nmax,1,pass\nmean,0,fail\nsum,1,pass\n")
-            ).items
-        )
-        == 3
+        len(only_run(write(tmp_path / "qa.csv", "id,score,status\nmax,1,pass\nmean,0,fail\nsum,1,pass\n")).items) == 3
     )

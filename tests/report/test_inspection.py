@@ -33,10 +33,7 @@ def test_the_queue_is_bounded_yet_holds_new_timeouts_and_moved_clusters():
     compared = evalpair.compare(frame([20] * 34, cluster=clusters), theirs, queue_size=2, on_missing="drop")
     assert compared.inspection_queue.reason.tolist() == ["loss", "loss", "cluster_loss", "new_timeout"]
     assert compared.deltas.change.value_counts().to_dict() == {"loss": 32, "tie": 1, "dropped": 1, "gain": 0}
-    assert compared.clusters.loc[0, ["cluster", "share_of_change"]].tolist() == [
-        "slow",
-        pytest.approx(30 / 47),
-    ]
+    assert compared.clusters.loc[0, ["cluster", "share_of_change"]].tolist() == ["slow", pytest.approx(30 / 47)]
 
 
 def test_an_entry_is_new_unless_the_previous_candidate_moved_the_same_way(space):
@@ -45,10 +42,7 @@ def test_an_entry_is_new_unless_the_previous_candidate_moved_the_same_way(space)
     space.put("small-1", [0, 0, 0, 1, 0])
     assert {row["is_new"] for row in space.run()["inspection_queue"]} == {None}
     space.put("small-2", [1, 1, 0, 0, 0])
-    assert {row["unit_id"]: row["is_new"] for row in space.run()["inspection_queue"]} == {
-        "q2": False,
-        "q3": True,
-    }
+    assert {row["unit_id"]: row["is_new"] for row in space.run()["inspection_queue"]} == {"q2": False, "q3": True}
 
 
 def test_slices_share_the_change_and_one_against_the_mean_is_pointed_out():
@@ -75,10 +69,7 @@ def test_an_undeclared_cluster_is_flagged_and_an_unrelated_attribute_is_not():
         "template": [f"t{number // 10}" for number in range(200)],
         "colour": [f"c{number % 10}" for number in range(200)],
     }
-    pair = (
-        frame(np.zeros(200), **labels),
-        frame(np.repeat(rng.normal(size=20), 10) + rng.normal(size=200), **labels),
-    )
+    pair = (frame(np.zeros(200), **labels), frame(np.repeat(rng.normal(size=20), 10) + rng.normal(size=200), **labels))
     assert "template" in flags(*pair).loc["undeclared_cluster", "next_step"]
     assert "undeclared_cluster" not in flags(*pair, cluster="template").index
 
@@ -93,9 +84,10 @@ def test_the_outputs_shown_are_from_the_repeat_that_shows_the_move():
         frame([0, 1, 1, 1], output=["wrong", "right", "right", ""], **keys),
         frame([1, 0, 0, 1], output=["right", "wrong", "wrong", ""], **keys),
     )
-    assert evalpair.compare(ours, theirs).inspection_queue.loc[
-        0, ["baseline_output", "candidate_output"]
-    ].tolist() == ["right", "wrong"]
+    assert evalpair.compare(ours, theirs).inspection_queue.loc[0, ["baseline_output", "candidate_output"]].tolist() == [
+        "right",
+        "wrong",
+    ]
 
 
 def test_a_collapsed_slice_is_flagged_when_another_cancels_it():

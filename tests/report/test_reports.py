@@ -39,8 +39,7 @@ def test_every_comparison_gets_a_self_contained_page_and_the_record_in_three_for
     assert "svg" in index.tags
     for row in decisions:
         html, markdown, record = (
-            (demo.root / "reports" / f"{row['comparison_id']}.{kind}").read_text()
-            for kind in ("html", "md", "json")
+            (demo.root / "reports" / f"{row['comparison_id']}.{kind}").read_text() for kind in ("html", "md", "json")
         )
         page, lines = Page(html), [line for entry in json.loads(record)["record"].values() for line in entry]
         assert all(address.startswith("#") for address in page.addresses)
@@ -64,17 +63,10 @@ def test_the_record_holds_what_an_approver_needs(demo):
 
 def test_a_signature_reaches_the_view_and_the_report(demo):
     assert demo.cli("sign", "small-v3", "--reason", "why").exit_code == 2
-    assert (
-        demo.cli(
-            "sign", "small-v3", "--decline", "--by", "Support platform", "--reason", "Too close"
-        ).exit_code
-        == 0
-    )
+    assert demo.cli("sign", "small-v3", "--decline", "--by", "Support platform", "--reason", "Too close").exit_code == 0
     (row,) = demo.sql("FROM signatures")
     assert (row["action"], row["signed_by"], row["decision"]) == ("declined", "Support platform", "pass")
-    assert (
-        "Declined by Support platform" in (demo.root / "reports" / f"{row['comparison_id']}.html").read_text()
-    )
+    assert "Declined by Support platform" in (demo.root / "reports" / f"{row['comparison_id']}.html").read_text()
     assert "declined by Support platform" in (demo.root / "reports" / "index.html").read_text()
 
 
@@ -93,9 +85,7 @@ def test_a_superseded_report_says_so_and_lost_ones_come_back(space):
 
 
 def test_an_evals_text_stays_text_everywhere(space, tmp_path):
-    space.plan(
-        {"name": "score", "margin": 0.5, "reason": HOSTILE}, task=HOSTILE, slices="topic", candidates="*"
-    )
+    space.plan({"name": "score", "margin": 0.5, "reason": HOSTILE}, task=HOSTILE, slices="topic", candidates="*")
     columns = {
         "id": [HOSTILE, "007", "c"],
         "cluster": [HOSTILE, "b", "c"],
@@ -110,9 +100,7 @@ def test_an_evals_text_stays_text_everywhere(space, tmp_path):
     assert "img" not in page.tags
     assert "<img src=x" in page.text
     assert "b" not in Page((space.root / "reports" / "index.html").read_text()).tags
-    markdown = MarkdownIt("gfm-like", {"linkify": False}).render(
-        (space.root / "reports" / f"{name}.md").read_text()
-    )
+    markdown = MarkdownIt("gfm-like", {"linkify": False}).render((space.root / "reports" / f"{name}.md").read_text())
     assert not {"img", "a", "em", "b"} & set(Page(markdown).tags)
     for printed in (space.cli("inspect").stdout, space.cli("sql", "SELECT input FROM items").stdout):
         assert ("\x1b" in printed, "[bold]*x*" in printed) == (False, True)
@@ -155,9 +143,7 @@ def test_compare_reports_on_any_outcome(tmp_path, candidate):
         write(tmp_path / f"{name}.csv", frame(scores, cost=1, latency=2))
         for name, scores in (("a", [1, 0]), ("b", candidate))
     ]
-    result = cli(
-        "compare", *files, "--on-missing", "drop", "--slice", "id", "--report", tmp_path / "report.html"
-    )
+    result = cli("compare", *files, "--on-missing", "drop", "--slice", "id", "--report", tmp_path / "report.html")
     assert result.exit_code in (3, 5)
     assert "Swap record" in (tmp_path / "report.html").read_text()
 
@@ -165,15 +151,7 @@ def test_compare_reports_on_any_outcome(tmp_path, candidate):
 def test_inspect_filters_the_queue(demo):
     entries = json.loads(
         demo.cli(
-            "inspect",
-            "small-v3",
-            "--metric",
-            "resolved",
-            "--slice",
-            "topic=returns",
-            "--reason",
-            "loss",
-            "--json",
+            "inspect", "small-v3", "--metric", "resolved", "--slice", "topic=returns", "--reason", "loss", "--json"
         ).stdout
     )
     assert {entry["input"][:12] for entry in entries} == {"Can I return"}

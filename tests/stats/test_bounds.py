@@ -5,15 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats as scipy_stats
 
-from evalpair.stats import (
-    bound,
-    interval,
-    mean_interval,
-    permutation_test,
-    resamples_for,
-    summarize,
-    unseen_share,
-)
+from evalpair.stats import bound, interval, mean_interval, permutation_test, resamples_for, summarize, unseen_share
 from evalpair.stats.bootstrap import bootstrap_bounds
 from evalpair.stats.draws import resampled_totals
 
@@ -135,9 +127,7 @@ def test_constant_scores_have_a_floor_only_with_a_range():
 
 @pytest.mark.parametrize("rate", [0.02, 0.3, 0.5, 0.9, 0.99])
 def test_distribution_free_bound_holds_by_enumeration(rate):
-    lows = [
-        mean_interval(np.arange(25) < k, method="distribution_free", n_resamples=1).low for k in range(26)
-    ]
+    lows = [mean_interval(np.arange(25) < k, method="distribution_free", n_resamples=1).low for k in range(26)]
     assert scipy_stats.binom.pmf(range(26), 25, rate)[np.array(lows) > rate].sum() <= 0.025
 
 

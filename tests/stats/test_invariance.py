@@ -44,9 +44,7 @@ def test_row_order_and_labels_change_no_bit(data, method):
         asdict(ratio_change(baseline, weights, candidate, weights, labels)),
         asdict(ratio_change(data[0], data[3], data[1], data[3], data[2])),
     )
-    np.testing.assert_equal(
-        asdict(quantile_change(baseline, candidate, labels)), asdict(quantile_change(*data[:3]))
-    )
+    np.testing.assert_equal(asdict(quantile_change(baseline, candidate, labels)), asdict(quantile_change(*data[:3])))
 
 
 @seeded
@@ -65,16 +63,12 @@ def test_swapping_sides_mirrors_the_result(data):
 @given(evals(), st.sampled_from([1e-9, 0.3, 100, 1e12]), st.sampled_from([0, 7]))
 def test_rescaling_a_metric_rescales_the_result(data, scale, shift):
     ends, test = analyse(*data, pass_fail=False)
-    scaled_ends, scaled_test = analyse(
-        *(scale * (side + shift) for side in data[:2]), *data[2:], pass_fail=False
-    )
+    scaled_ends, scaled_test = analyse(*(scale * (side + shift) for side in data[:2]), *data[2:], pass_fail=False)
     # Rounding may reorder tied clusters, which moves sampled results within their Monte Carlo error.
     assert scaled_test["p_value"] == pytest.approx(test["p_value"], abs=1e-9 if test["exact"] else 0.08)
     assert scaled_ends["method"] == ends["method"]
     if ends["method"] != "none":
-        assert scaled_ends["low"] / scale == pytest.approx(
-            ends["low"], abs=0.15 * (ends["high"] - ends["low"])
-        )
+        assert scaled_ends["low"] / scale == pytest.approx(ends["low"], abs=0.15 * (ends["high"] - ends["low"]))
 
 
 @pytest.mark.parametrize("n_clusters", [2500, 10**9])

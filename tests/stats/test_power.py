@@ -2,20 +2,11 @@ import numpy as np
 import pytest
 
 from benchmarks.designs import planned_sample
-from evalpair.stats import (
-    Design,
-    joint_power,
-    power_at,
-    size_needed,
-    smallest_margin,
-    summarize,
-    summarize_scores,
-)
+from evalpair.stats import Design, joint_power, power_at, size_needed, smallest_margin, summarize, summarize_scores
 
 
 @pytest.mark.parametrize(
-    "design",
-    [Design(0.1, 2.0, None, 10, 0.2), Design(-0.02, None, 0.2, 20, 0.1, (1, 2, 9)), Design(0.1, 2.0)],
+    "design", [Design(0.1, 2.0, None, 10, 0.2), Design(-0.02, None, 0.2, 20, 0.1, (1, 2, 9)), Design(0.1, 2.0)]
 )
 def test_a_large_pilot_recovers_its_design(design):
     scores, clusters = planned_sample(np.random.default_rng(0), design, 6000)
@@ -63,9 +54,7 @@ def test_gates_share_power():
     assert joint_power([0.8] * 30) == pytest.approx(0.00124, abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    "assumptions", [{}, {"sd": -1}, {"sd": 1, "icc": 2}, {"difference": 0.3, "disagreement": 0.1}]
-)
+@pytest.mark.parametrize("assumptions", [{}, {"sd": -1}, {"sd": 1, "icc": 2}, {"difference": 0.3, "disagreement": 0.1}])
 def test_impossible_designs_are_refused(assumptions):
     with pytest.raises(ValueError):
         Design(**assumptions)

@@ -15,9 +15,7 @@ def published(shared):
     cases = json.loads((shared / "reference_values.json").read_text())
 
     def starting_with(prefix):
-        found = [
-            (c["inputs"], c["expected"], c["abs_tolerance"]) for c in cases if c["id"].startswith(prefix)
-        ]
+        found = [(c["inputs"], c["expected"], c["abs_tolerance"]) for c in cases if c["id"].startswith(prefix)]
         assert found
         return found
 
@@ -43,9 +41,7 @@ def test_tango_intervals(published):
 
 def test_mcnemar(published):
     for inputs, expected, tolerance in published("mcnemar"):
-        assert permutation_test(*from_table(inputs)).p_value == pytest.approx(
-            expected["exact"], abs=tolerance
-        )
+        assert permutation_test(*from_table(inputs)).p_value == pytest.approx(expected["exact"], abs=tolerance)
 
 
 def test_the_bound_meets_the_margin_at_the_published_z(published):
@@ -73,18 +69,14 @@ def test_the_interval_contains_the_paired_t(published):
 def test_nam_sample_sizes(published):
     [(inputs, expected, _)] = published("nam1997")
     levels = {"alpha": norm.sf(inputs["z_alpha"]), "power": norm.cdf(inputs["z_beta"])}
-    for gain, loss, margin, n in zip(
-        inputs["p10"], inputs["p01"], inputs["margin"], expected["n_floor"], strict=True
-    ):
+    for gain, loss, margin, n in zip(inputs["p10"], inputs["p01"], inputs["margin"], expected["n_floor"], strict=True):
         design = Design(gain - loss, disagreement=gain + loss)
         assert size_needed(design, test="non_inferiority", margin=margin, **levels).n_units == n + 1
 
 
 def test_connor_sample_sizes(published):
     [(inputs, expected, _)] = published("connor")
-    for gain, z_alpha, z_beta, n in zip(
-        inputs["p10"], inputs["z_alpha"], inputs["z_beta"], expected["n"], strict=True
-    ):
+    for gain, z_alpha, z_beta, n in zip(inputs["p10"], inputs["z_alpha"], inputs["z_beta"], expected["n"], strict=True):
         design = Design(gain - inputs["p01"], disagreement=gain + inputs["p01"])
         options = {"test": "superiority", "alpha": norm.sf(z_alpha), "power": norm.cdf(z_beta)}
         assert size_needed(design, **options, textbook=True).n_units == np.ceil(n)

@@ -10,9 +10,7 @@ def test_reruns_pass_rarely_and_only_because_of_the_budget_of_looks():
     planned = decision_rates.make_plan(looks=1, margin=0.07)
     unbounded = planned.model_copy(update={"post_hoc": "to show what the budget prevents"})
     evals = [list(decision_rates.five_reruns(rng)) for _ in range(40)]
-    passes = [
-        sum(decision_rates.ever_passes(plan, iter(looks)) for looks in evals) for plan in (planned, unbounded)
-    ]
+    passes = [sum(decision_rates.ever_passes(plan, iter(looks)) for looks in evals) for plan in (planned, unbounded)]
     assert passes[0] < 0.5 * passes[1]
 
 

@@ -41,12 +41,7 @@ def test_fifty_kills_with_rival_runs_and_a_live_reader(started):
     context = multiprocessing.get_context("forkserver")
     modules = ("ingest", "jobs", "resample", "write")
     context.set_forkserver_preload(
-        [
-            "pandas",
-            "scipy.special",
-            "evalpair.report.pages",
-            *(f"evalpair.pipeline.{name}" for name in modules),
-        ]
+        ["pandas", "scipy.special", "evalpair.report.pages", *(f"evalpair.pipeline.{name}" for name in modules)]
     )
     rng, faults, done = random.Random(0), [], threading.Event()
 

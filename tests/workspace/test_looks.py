@@ -167,9 +167,7 @@ def test_a_candidate_waits_for_the_planned_sample_size(space):
     assert facts(space.decide()) == ("pass", 1, True)
 
 
-@pytest.mark.parametrize(
-    ("candidates", "alpha"), [("small*", 0.025), (["small", "small-2", "small-3"], 0.025 / 3)]
-)
+@pytest.mark.parametrize(("candidates", "alpha"), [("small*", 0.025), (["small", "small-2", "small-3"], 0.025 / 3)])
 def test_a_list_shares_alpha_and_a_pattern_counts_its_versions(space, start, candidates, alpha):
     start(candidates=candidates)
     space.put("small-2", GOOD)

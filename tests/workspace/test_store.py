@@ -40,15 +40,14 @@ def test_a_plain_client_reads_every_view_from_another_folder(tmp_path):
             ("q1", "y", "other", None, "ungraded"),
             ("q1", "y", "score", 0, "ok"),
         ]
-        assert client.sql(
-            "SELECT attributes['topic'] FROM items WHERE model = 'big' ORDER BY unit_id"
-        ).fetchall() == [("t",), (None,)]
+        assert client.sql("SELECT attributes['topic'] FROM items WHERE model = 'big' ORDER BY unit_id").fetchall() == [
+            ("t",),
+            (None,),
+        ]
 
 
 def test_the_same_content_is_one_run(judged, tmp_path):
-    table = frame(
-        outcomes(losses=5, gains=30)[1], topic="t", cluster=[f"c{number % 50}" for number in range(400)]
-    )
+    table = frame(outcomes(losses=5, gains=30)[1], topic="t", cluster=[f"c{number % 50}" for number in range(400)])
     table[::-1].to_parquet(tmp_path / "qa.parquet")
     assert "already stored" in judged.cli("ingest", tmp_path / "qa.parquet", "--model", "small").stdout
     assert judged.run()["decisions"] == []
@@ -58,9 +57,9 @@ def test_the_same_content_is_one_run(judged, tmp_path):
 def test_a_changed_file_supersedes_its_earlier_content(judged):
     judged.put("small", outcomes(losses=90)[1])
     assert judged.decide()["decision"] == "fail"
-    assert judged.sql(
-        "SELECT (FROM runs SELECT count(*)) AS stored, count(*) AS current FROM current_runs"
-    ) == [{"stored": 3, "current": 2}]
+    assert judged.sql("SELECT (FROM runs SELECT count(*)) AS stored, count(*) AS current FROM current_runs") == [
+        {"stored": 3, "current": 2}
+    ]
     assert judged.sql("SELECT decision FROM latest_decisions") == [{"decision": "fail"}]
 
 
@@ -103,9 +102,7 @@ def test_plans_name_the_columns_and_statuses_of_the_inbox(space):
     for model, scores in zip(("big", "small"), outcomes(gains=30), strict=True):
         space.put(
             model,
-            frame(scores, state="fine", user=[number % 40 for number in range(400)]).rename(
-                columns={"id": "Query"}
-            ),
+            frame(scores, state="fine", user=[number % 40 for number in range(400)]).rename(columns={"id": "Query"}),
         )
     assert [row["n_clusters"] for row in space.run()["results"]] == [40]
 
@@ -152,9 +149,7 @@ def test_the_demo_in_data_is_what_the_simulation_writes():
 
 def test_one_path_can_be_ingested_as_several_datasets(space, tmp_path):
     for dataset, scores in (("hard", [1, 0]), ("easy", [1, 1]), ("easy", [0, 1])):
-        result = space.cli(
-            "ingest", write(tmp_path / "out.csv", frame(scores)), "--model", "big", "--dataset", dataset
-        )
+        result = space.cli("ingest", write(tmp_path / "out.csv", frame(scores)), "--model", "big", "--dataset", dataset)
     assert "It replaces" in result.stdout
     assert sorted(row["dataset"] for row in space.sql("FROM current_runs")) == ["easy", "hard"]
 
@@ -191,8 +186,7 @@ def test_runs_ingested_before_the_plan_named_their_columns_are_refused(space, tm
     def ingest():
         for model, scores in zip(("big", "small"), outcomes(gains=30), strict=True):
             path = write(
-                tmp_path / model / "qa.csv",
-                frame(scores, customer=[f"c{number % 10}" for number in range(400)]),
+                tmp_path / model / "qa.csv", frame(scores, customer=[f"c{number % 10}" for number in range(400)])
             )
             space.cli("ingest", path, "--model", model)
 

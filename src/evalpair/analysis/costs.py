@@ -23,9 +23,7 @@ def cost_rows(verified: Verified) -> list[Row]:
     rows: list[Row] = []
     for resource, describe in ((COST, _cost), (LATENCY, _latency)):
         datasets = [
-            paired
-            for paired in verified.datasets.values()
-            if all(side.score(resource) for side in paired.sides)
+            paired for paired in verified.datasets.values() if all(side.score(resource) for side in paired.sides)
         ]
         for group in [[paired] for paired in datasets] + [datasets] * (len(datasets) > 1):
             if spent := _line_up(verified, resource, group):
@@ -47,13 +45,7 @@ class _Measured:
     @classmethod
     def of(cls, pairs: Pairs, ours: Floats, theirs: Floats, units: Indices) -> "_Measured":
         known = ~np.isnan(ours + theirs)
-        clusters = (
-            pairs.clusters[units]
-            if pairs.clusters is not None
-            else units
-            if len(units) > len(pairs)
-            else None
-        )
+        clusters = pairs.clusters[units] if pairs.clusters is not None else units if len(units) > len(pairs) else None
         counts = {
             name: int(np.count_nonzero(np.bincount(units, marked)))
             for name, marked in (
@@ -62,16 +54,12 @@ class _Measured:
                 ("candidate_unknown", np.isnan(theirs)),
             )
         }
-        return cls(
-            pairs, known, ours[known], theirs[known], None if clusters is None else clusters[known], counts
-        )
+        return cls(pairs, known, ours[known], theirs[known], None if clusters is None else clusters[known], counts)
 
     def ratio(self, measure: str, ours: Floats, theirs: Floats, alpha: float) -> Row:
         if not self.known.any():
             return self.row(measure, stats.Change(np.nan, np.nan))
-        return self.row(
-            measure, stats.ratio_change(self.baseline, ours, self.candidate, theirs, self.clusters, alpha)
-        )
+        return self.row(measure, stats.ratio_change(self.baseline, ours, self.candidate, theirs, self.clusters, alpha))
 
     def mean(self, measure: str, alpha: float) -> Row:
         ones = np.ones(len(self.baseline))
@@ -93,18 +81,12 @@ class _Measured:
 
 
 def _cost(verified: Verified, pairs: Pairs) -> Iterator[Row]:
-    ours, theirs = (
-        np.where(side.missing > 0, np.nan, side.means) for side in (pairs.baseline, pairs.candidate)
-    )
+    ours, theirs = (np.where(side.missing > 0, np.nan, side.means) for side in (pairs.baseline, pairs.candidate))
     spent = _Measured.of(pairs, ours, theirs, np.arange(len(pairs)))
     if success := _success(verified, [part.paired for part in pairs.parts]):
         # Only a graded pass is a verified success.
-        passed = [
-            np.nan_to_num(side.means) * (1 - side.missing) for side in (success.baseline, success.candidate)
-        ]
-        row = spent.ratio(
-            "cost_per_success", passed[0][spent.known], passed[1][spent.known], verified.plan.alpha
-        )
+        passed = [np.nan_to_num(side.means) * (1 - side.missing) for side in (success.baseline, success.candidate)]
+        row = spent.ratio("cost_per_success", passed[0][spent.known], passed[1][spent.known], verified.plan.alpha)
         yield row | {"success_metric": success.rule.name}
     yield spent.mean("cost_mean", verified.plan.alpha)
 
@@ -124,9 +106,7 @@ def _latency(verified: Verified, pairs: Pairs) -> Iterator[Row]:
     taken = _Measured.of(pairs, np.concatenate(times[0]), np.concatenate(times[1]), units)
     yield taken.mean("latency_mean", verified.plan.alpha)
     for measure, share in QUANTILES.items() if taken.known.any() else ():
-        change = stats.quantile_change(
-            taken.baseline, taken.candidate, taken.clusters, share, verified.plan.alpha
-        )
+        change = stats.quantile_change(taken.baseline, taken.candidate, taken.clusters, share, verified.plan.alpha)
         yield taken.row(measure, change)
 
 
@@ -143,9 +123,7 @@ def _line_up(verified: Verified, metric: str, datasets: Sequence[Paired]) -> Pai
     cluster = next((rule.cluster for rule in judged if rule.cluster not in (None, "dataset")), None)
     findings: list[Finding] = []
     with suppress(MismatchError):  # the gate that it concerns reports it
-        pairs = pair_metric(
-            verified.plan, Metric(name=metric, direction="higher", cluster=cluster), datasets, findings
-        )
+        pairs = pair_metric(verified.plan, Metric(name=metric, direction="higher", cluster=cluster), datasets, findings)
         verified.findings += [finding for finding in findings if finding not in verified.findings]
         return pairs
     return None

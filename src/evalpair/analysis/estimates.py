@@ -29,10 +29,7 @@ class Estimate:
         pairs, rule = treated.pairs, treated.pairs.rule
         self.treated = treated
         self.alpha = plan.alpha_per_test
-        self.baseline_mean, self.candidate_mean = (
-            treated.mean(treated.baseline),
-            treated.mean(treated.candidate),
-        )
+        self.baseline_mean, self.candidate_mean = (treated.mean(treated.baseline), treated.mean(treated.candidate))
         # Names of datasets and models stay out of the seed: the same scores give the same numbers anywhere.
         draws: dict[str, Any] = {
             "n_resamples": plan.resamples,
@@ -53,9 +50,7 @@ class Estimate:
             self.bounded_sums = stats.summarize(at_the_limit, treated.candidate, pass_fail=False, **shape)
             self._shift = rule.relative_limit * self.baseline_mean
         flips = {**draws, "n_resamples": stats.resamples_for(self.alpha, plan.resamples)}
-        self._flip = Calculation(
-            "permutation", self.sums.n_clusters, partial(stats.sign_flip, self.sums, **flips)
-        )
+        self._flip = Calculation("permutation", self.sums.n_clusters, partial(stats.sign_flip, self.sums, **flips))
         self._bound = bound(self.bounded_sums)
         self.own_sums = self._own_bound = None
         if rule.own_limit is not None and not is_slice:
@@ -85,9 +80,7 @@ class Estimate:
         found, shift = self._bound.answer, self._shift
         ends = (found.low, found.high, found.bootstrap_low, found.bootstrap_high)
         low, high, bootstrap_low, bootstrap_high = (end + shift for end in ends)
-        return stats.Interval(
-            self.delta, low, high, found.method, bootstrap_low, bootstrap_high, found.n_resamples
-        )
+        return stats.Interval(self.delta, low, high, found.method, bootstrap_low, bootstrap_high, found.n_resamples)
 
     @property
     def own_interval(self) -> stats.Interval:

@@ -35,21 +35,15 @@ def flag_rows(plan: Plan, study: Study, estimate: Estimate, slices: Sequence[Row
 
     if movement.count(TIE) == sums.n_units:
         message = f"Both runs have identical scores on all {count(sums.n_units, plan.unit)}."
-        yield flag(
-            "identical_runs", message, "Check that one run isn't a copy of the other, or served from a cache."
-        )
+        yield flag("identical_runs", message, "Check that one run isn't a copy of the other, or served from a cache.")
     if 0.5**sums.n_clusters > estimate.alpha:
         groups = count(sums.n_clusters, "cluster" if sums.clustered else plan.unit)
         message = (
-            f"{groups} can't reach significance: "
-            f"the smallest possible one-sided p is {number(0.5**sums.n_clusters)}."
+            f"{groups} can't reach significance: the smallest possible one-sided p is {number(0.5**sums.n_clusters)}."
         )
         weakest = largest(np.nan_to_num(-pairs.sign * movement.deltas, nan=-np.inf), UNITS_NAMED)
         yield flag(
-            "too_few_units",
-            message,
-            "Read the direction, not the p. Open these, the weakest first: {}.",
-            weakest,
+            "too_few_units", message, "Read the direction, not the p. Open these, the weakest first: {}.", weakest
         )
     elif interval.method != "none" and excludes_zero != (test.p_value <= 2 * estimate.alpha):
         message = (

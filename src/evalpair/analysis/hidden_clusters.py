@@ -25,8 +25,4 @@ def hidden_clusterings(treated: Treated) -> list[Pairs]:
         if FEWEST_CLUSTERS <= len(labels) <= len(treated.rows) / 2:
             p_value = stats.clustering_p(treated.deltas, codes[treated.rows])
             found.append((p_value, replace(pairs, cluster_by=name, clusters=codes, cluster_labels=labels)))
-    return [
-        clustered
-        for p_value, clustered in sorted(found, key=lambda entry: entry[0])
-        if p_value < CLUSTERING_P
-    ]
+    return [clustered for p_value, clustered in sorted(found, key=lambda entry: entry[0]) if p_value < CLUSTERING_P]

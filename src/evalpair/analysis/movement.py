@@ -36,9 +36,7 @@ class Movement:
         self.deltas[treated.rows] = deltas
         self.changes[treated.rows] = np.sign(deltas) * pairs.sign + TIE
         weights = treated.weights
-        self.contributions[treated.rows] = (
-            deltas / len(deltas) if weights is None else deltas * weights / weights.sum()
-        )
+        self.contributions[treated.rows] = deltas / len(deltas) if weights is None else deltas * weights / weights.sum()
         self.total = estimate.delta
 
     def share(self, contribution: float) -> float | None:

@@ -28,9 +28,7 @@ class Prospect:
         return cls.within(design, estimate.limits, sign, estimate.alpha)
 
     @classmethod
-    def within(
-        cls, design: stats.Design, limits: Iterable[float | None], sign: int, alpha: float
-    ) -> "Prospect":
+    def within(cls, design: stats.Design, limits: Iterable[float | None], sign: int, alpha: float) -> "Prospect":
         least, *most = sorted(sign * limit for limit in limits if limit is not None)
         if most:
             return cls(design, "equivalence", (least, most[0]), alpha)
@@ -49,9 +47,7 @@ class Prospect:
         return stats.power_at(self.design, n_units, test=self.test, margin=self.margin, alpha=self.alpha)
 
     def size_needed(self, power: float) -> stats.SampleSize | None:
-        return stats.size_needed(
-            self.design, test=self.test, margin=self.margin, alpha=self.alpha, power=power
-        )
+        return stats.size_needed(self.design, test=self.test, margin=self.margin, alpha=self.alpha, power=power)
 
     def smallest_margin(self, n_units: int, power: float) -> float | None:
         test = "equivalence" if self.test == "equivalence" else "non_inferiority"

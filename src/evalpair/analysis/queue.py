@@ -27,9 +27,7 @@ def queue_rows(movement: Movement, most: int, attributes: Sequence[str]) -> list
     # Pass/fail flips all tie, so they go by consistency and then by how far their cluster moved the same way.
     with_cluster = np.zeros(len(pairs))
     if pairs.clusters is not None:
-        with_cluster = movement.cluster_contributions[pairs.clusters] * np.sign(
-            np.nan_to_num(movement.deltas)
-        )
+        with_cluster = movement.cluster_contributions[pairs.clusters] * np.sign(np.nan_to_num(movement.deltas))
     tie_breakers = (~consistent, movement.changes != LOSS, -with_cluster)
 
     def first(among: np.ndarray, count: int) -> Indices:
@@ -80,11 +78,7 @@ def severe_rows(tally: Tally, most: int) -> list[Row]:
     rows = largest(tally.candidate, most)
     rows = rows[tally.candidate[rows] > 0]
     texts = _texts(
-        tally.datasets,
-        tally.dataset_codes[rows],
-        tally.positions[rows],
-        tally.rule.column,
-        tally.candidate[rows],
+        tally.datasets, tally.dataset_codes[rows], tally.positions[rows], tally.rule.column, tally.candidate[rows]
     )
     entries = []
     for rank, (row, text) in enumerate(zip(rows.tolist(), texts, strict=True), 1):
@@ -109,9 +103,7 @@ def mark_new(entries: Sequence[Row], earlier: Collection[Move]) -> None:
         entry["is_new"] = move_of(entry) not in earlier
 
 
-def _texts(
-    datasets: Sequence[Paired], codes: Indices, positions: Indices, metric: str, deltas: Floats
-) -> list[Row]:
+def _texts(datasets: Sequence[Paired], codes: Indices, positions: Indices, metric: str, deltas: Floats) -> list[Row]:
     """Of a unit's repeats, each output is from the one that shows the move best."""
     texts: list[Row] = [{} for _ in positions]
     for code in np.unique(codes).tolist():
@@ -120,9 +112,7 @@ def _texts(
             rows = side.starts[positions[entries]]
             if side.has_repeats and (score := side.score(metric)):
                 ends, signs = rows + side.repeats[positions[entries]], way * np.sign(deltas[entries])
-                repeats = (
-                    sign * score.values[start:end] for start, end, sign in zip(rows, ends, signs, strict=True)
-                )
+                repeats = (sign * score.values[start:end] for start, end, sign in zip(rows, ends, signs, strict=True))
                 rows = rows + [np.argmax(np.nan_to_num(values, nan=-np.inf)) for values in repeats]
             inputs, outputs = (side.item(column).take(rows).to_pylist() for column in ("input", "output"))
             for entry, given, answer in zip(entries.tolist(), inputs, outputs, strict=True):

@@ -31,20 +31,12 @@ def cut_slices(plan: Plan, treated: Treated, findings: list[Finding]) -> list[Sl
         labels = pairs.attribute(attribute)
         codes, values = encode(labels.take(treated.rows))
         if labels.null_count == len(labels) or len(values) > MOST_VALUES:
-            why = (
-                f"it has more than {MOST_VALUES} values"
-                if len(values) > MOST_VALUES
-                else "the runs don't have it"
-            )
-            finding = Finding(
-                "slice_skipped", "warning", f"No slices by '{attribute}': {why}.", pairs.dataset
-            )
+            why = f"it has more than {MOST_VALUES} values" if len(values) > MOST_VALUES else "the runs don't have it"
+            finding = Finding("slice_skipped", "warning", f"No slices by '{attribute}': {why}.", pairs.dataset)
             findings += [finding] * (finding not in findings)
             continue
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        for value, chosen in sorted(
-            zip(values.to_pylist(), members, strict=True), key=lambda entry: entry[0] or ""
-        ):
+        for value, chosen in sorted(zip(values.to_pylist(), members, strict=True), key=lambda entry: entry[0] or ""):
             slices.append(Slice(attribute, value, Estimate(plan, treated.subset(chosen), is_slice=True)))
     return slices
 
@@ -54,9 +46,7 @@ def slice_rows(slices: Sequence[Slice], whole: Estimate, movement: Movement) -> 
     adjusted = stats.holm([piece.estimate.test.p_value for piece in slices]).tolist() if slices else []
     for piece, p_adjusted in zip(slices, adjusted, strict=True):
         contribution = float(movement.contributions[piece.estimate.treated.rows].sum())
-        is_hidden_by_the_mean = sign * whole.delta > 0 or (
-            p_adjusted <= 2 * whole.alpha and whole.turned[1] >= 0
-        )
+        is_hidden_by_the_mean = sign * whole.delta > 0 or (p_adjusted <= 2 * whole.alpha and whole.turned[1] >= 0)
         rows.append(
             {
                 "attribute": piece.attribute,

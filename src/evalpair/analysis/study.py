@@ -38,9 +38,7 @@ class Study:
         ]
         self.if_clustered: Estimate | None = None
         if suspects and self.rule.is_gate and not (self.rule.cluster or plan.cluster):
-            self.if_clustered = (
-                Estimate(plan, treated) if (treated := treat(suspects[0], self.treatment)) else None
-            )
+            self.if_clustered = Estimate(plan, treated) if (treated := treat(suspects[0], self.treatment)) else None
 
     @property
     def deciding(self) -> tuple[str, ...]:

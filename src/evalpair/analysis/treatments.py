@@ -48,9 +48,7 @@ def treat(pairs: Pairs, treatment: str) -> Treated | None:
             return None
         worst, best = pairs.value_range[:: pairs.sign]
         # What both sides miss stays a tie; only the baseline's further misses get the best value.
-        excused = np.maximum(0, pairs.baseline.missing - pairs.candidate.missing) * (
-            treatment == "worst_case"
-        )
+        excused = np.maximum(0, pairs.baseline.missing - pairs.candidate.missing) * (treatment == "worst_case")
         ours = np.clip(_filled(pairs.baseline, worst) + excused * (best - worst), *pairs.value_range)
         theirs = np.clip(_filled(pairs.candidate, worst), *pairs.value_range)
     return Treated(pairs, rows, ours, theirs, _weights(pairs, rows)) if len(rows) else None

@@ -3,12 +3,13 @@
 import gc
 import io
 import os
+import re
 import sys
 from typing import Any
 
 import click
 
-from evalpair.cli import comparing, operating, querying, reporting, running
+from evalpair.cli import comparing, ingesting, operating, querying, reporting, running, starting
 from evalpair.errors import EvalpairError
 from evalpair.version import VERSION
 
@@ -28,9 +29,7 @@ class _Commands(click.Group):
             sys.exit(BAD_INPUT if isinstance(error, EvalpairError) else SYSTEM_FAULT)
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(VERSION)
 def main() -> None:
     """Decide whether one model can replace another, from paired per-item eval results."""
@@ -38,10 +37,12 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and JSON records make millions of objects and few cycles, so collecting often only costs time.
     gc.set_threshold(200_000)
+    if not re.fullmatch(r"\s*([1-9]\d*)?\s*", os.environ.get("EVALPAIR_THREADS", "")):
+        raise click.UsageError("EVALPAIR_THREADS must be a positive whole number.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
 
 
-for _module in (comparing, running, operating, querying, reporting):
+for _module in (starting, comparing, ingesting, running, operating, querying, reporting):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -22,9 +22,7 @@ EXIT_CODES = {"pass": 0, "inconclusive": 3, "fail": 4, "not_comparable": 5}
 @options.key("--seed", "N")
 @options.reading
 @click.option(
-    "--report",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write a report: .html, .md or .json.",
+    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a report: .html, .md or .json."
 )
 @options.as_json
 def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flags: Any) -> None:
@@ -54,16 +52,10 @@ def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flag
 
 @click.command(cls=options.RangeCommand)
 @click.argument("pilot", nargs=-1, type=options.any_path, metavar="[BASELINE CANDIDATE]")
-@click.option(
-    "--sd", type=click.FloatRange(0, min_open=True), help="Without a pilot: the spread of the units' deltas."
-)
-@click.option(
-    "--disagreement", type=click.FloatRange(0, 1), help="Or, for pass/fail: the share of units that flip."
-)
+@click.option("--sd", type=click.FloatRange(0, min_open=True), help="Without a pilot: the spread of the units' deltas.")
+@click.option("--disagreement", type=click.FloatRange(0, 1), help="Or, for pass/fail: the share of units that flip.")
 @click.option("--cluster-size", type=click.FloatRange(1), help="Without a pilot: units in a cluster.")
-@click.option(
-    "--icc", type=click.FloatRange(0, 1), help="Without a pilot: correlation of deltas within a cluster."
-)
+@click.option("--icc", type=click.FloatRange(0, 1), help="Without a pilot: correlation of deltas within a cluster.")
 @click.option("--difference", type=float, help="The true delta. Default: 0, or the pilot's for superiority.")
 @click.option(
     "--units",
@@ -72,15 +64,9 @@ def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flag
     type=click.IntRange(2),
     help="Report power at this size. Default: the plan's or pilot's.",
 )
+@click.option("--gates", "n_gates", type=click.IntRange(1, 10_000), default=1, help="Plan for this many such gates.")
 @click.option(
-    "--gates", "n_gates", type=click.IntRange(1, 10_000), default=1, help="Plan for this many such gates."
-)
-@click.option(
-    "--candidates",
-    "n_candidates",
-    type=click.IntRange(1, 1000),
-    default=1,
-    help="Split alpha this many ways.",
+    "--candidates", "n_candidates", type=click.IntRange(1, 1000), default=1, help="Split alpha this many ways."
 )
 @options.key("--power", "SHARE")
 @options.key("--looks", "N")

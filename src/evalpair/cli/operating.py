@@ -8,15 +8,13 @@ from typing import Any
 import click
 
 from evalpair.cli import options
+from evalpair.cli.ingesting import ingest_and_report, reading_into_the_store
 from evalpair.cli.output import print_json
-from evalpair.cli.running import ingest_and_report, reading_into_the_store
 from evalpair.workspace import Workspace
 
 
 @click.command()
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=4200, show_default=True, help="For the local server."
-)
+@click.option("--port", type=click.IntRange(0, 65535), default=4200, show_default=True, help="For the local server.")
 @options.key("--cron", "EXPRESSION")
 @options.key("--timezone", "ZONE")
 @options.workspace_folder
@@ -69,11 +67,7 @@ def status(as_json: bool, workspace: Workspace) -> None:
     if as_json:
         print_json(asdict(found) | {"server": server and server.url})
         return
-    say(
-        f"The last run ended at {found.last_run_ended_at}."
-        if found.last_run_ended_at
-        else "No run has ended yet."
-    )
+    say(f"The last run ended at {found.last_run_ended_at}." if found.last_run_ended_at else "No run has ended yet.")
     if found.is_running or (found.last_run_ended_at and not found.is_up_to_date):
         say(
             "A run is in progress."
@@ -87,13 +81,7 @@ def status(as_json: bool, workspace: Workspace) -> None:
         [
             {name: row[name] for name in ("plan", "candidate", "decision")}
             | {"judged": timestamp(row["created_at"]), "id": row["comparison_id"]}
-            | {
-                "age": "outdated"
-                if row["is_outdated"]
-                else "last run"
-                if row["from_last_run"]
-                else "earlier run"
-            }
+            | {"age": "outdated" if row["is_outdated"] else "last run" if row["from_last_run"] else "earlier run"}
             for row in found.decisions
         ]
     )

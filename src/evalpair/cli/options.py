@@ -41,9 +41,7 @@ class RangeCommand(click.Command):
         spread: list[str] = []
         for word in args:
             for part in word.split("=", 1) if word.startswith("--range=") else [word]:
-                spread += (
-                    re.split("[,:]", part.strip("[]"), maxsplit=1) if spread[-1:] == ["--range"] else [part]
-                )
+                spread += re.split("[,:]", part.strip("[]"), maxsplit=1) if spread[-1:] == ["--range"] else [part]
         return super().parse_args(ctx, spread)
 
 
@@ -78,9 +76,7 @@ def _directions(ctx: click.Context, param: click.Parameter, values: tuple[str, .
     if len(values) == 1 and "=" not in values[0]:
         return values[0]
     if any("=" not in value for value in values):
-        raise click.BadParameter(
-            "give one direction for all the metrics, or NAME=lower for each that needs it"
-        )
+        raise click.BadParameter("give one direction for all the metrics, or NAME=lower for each that needs it")
     return dict(value.rsplit("=", 1) for value in values)
 
 
@@ -119,10 +115,7 @@ reading: Decorator[Any] = together(
 rule: Decorator[Any] = together(
     click.option("--plan", metavar="FILE", help="Take the rule from this plan instead of from flags."),
     click.option(
-        "--metric",
-        multiple=True,
-        metavar="NAME",
-        help="Repeatable. Default: every score that both runs have.",
+        "--metric", multiple=True, metavar="NAME", help="Repeatable. Default: every score that both runs have."
     ),
     key("--direction", "[NAME=]higher|lower", multiple=True, callback=_directions),
     key("--test", "non_inferiority|superiority|equivalence|monitor"),
@@ -135,10 +128,7 @@ rule: Decorator[Any] = together(
     key("--unit", "NOUN"),
     key("--alpha", "NUMBER"),
     click.option(
-        "--baseline",
-        "baseline_model",
-        metavar="NAME",
-        help="In a file of several models. Default: the first.",
+        "--baseline", "baseline_model", metavar="NAME", help="In a file of several models. Default: the first."
     ),
 )
 

@@ -46,9 +46,7 @@ def reproduce(comparison_id: str, as_json: bool, workspace: Workspace) -> None:
     if as_json:
         print_json({"comparison_id": decision["comparison_id"], "differences": differences})
     elif differences:
-        say(
-            f"The rows differ. They were stored by evalpair {decision['software_version']}, and this is {VERSION}."
-        )
+        say(f"The rows differ. They were stored by evalpair {decision['software_version']}, and this is {VERSION}.")
         show_table(differences)
     else:
         say(f"Reproduced {decision['comparison_id']} ({decision['decision']}): every row is identical.")

@@ -25,18 +25,12 @@ output_file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 @click.argument("comparison_id", metavar="[ID]", required=False)
 @click.option("--metric", metavar="NAME", help="Only this metric's entries.")
 @click.option("--dataset", metavar="NAME", help="Only this dataset's entries.")
-@click.option(
-    "--reason", metavar="WORD", help="Only entries whose reason holds this word, such as loss or timeout."
-)
+@click.option("--reason", metavar="WORD", help="Only entries whose reason holds this word, such as loss or timeout.")
 @click.option("--slice", "slice_name", metavar="NAME=VALUE", help="Only entries in this slice of the plan.")
 @click.option("--new", "only_new", is_flag=True, help="Only what is new since the previous candidate.")
-@click.option(
-    "--limit", type=click.IntRange(1), default=10, show_default=True, help="Entries shown for each result."
-)
+@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="Entries shown for each result.")
 @click.option("--text/--no-text", default=True, help="Show inputs and outputs.")
-@click.option(
-    "--csv", "csv_file", type=output_file, metavar="FILE", help="Export every entry, safe for spreadsheets."
-)
+@click.option("--csv", "csv_file", type=output_file, metavar="FILE", help="Export every entry, safe for spreadsheets.")
 @options.as_json
 @options.workspace_folder
 def inspect(
@@ -64,9 +58,7 @@ def inspect(
     for column, wanted in names.items():
         known = sorted({entry[column] for entry in queue})
         if wanted and wanted.casefold() not in map(str.casefold, known):
-            raise EvalpairError(
-                f"The queue has no {column} '{wanted}'. It has: {listing(known, 20) or 'no entries'}."
-            )
+            raise EvalpairError(f"The queue has no {column} '{wanted}'. It has: {listing(known, 20) or 'no entries'}.")
     entries = [
         entry
         for entry in queue
@@ -91,13 +83,9 @@ def inspect(
 @click.command()
 @click.argument("comparison_id", metavar="[ID]", required=False)
 @click.option(
-    "--format",
-    type=click.Choice(["html", "md", "json"]),
-    help="Print this format. Default: by --output's name.",
+    "--format", type=click.Choice(["html", "md", "json"]), help="Print this format. Default: by --output's name."
 )
-@click.option(
-    "--output", "-o", type=output_file, metavar="FILE", help="Default: the workspace's reports/ folder."
-)
+@click.option("--output", "-o", type=output_file, metavar="FILE", help="Default: the workspace's reports/ folder.")
 @options.workspace_folder
 def report(comparison_id: str | None, format: str | None, output: Path | None, workspace: Workspace) -> None:
     """Render a stored comparison. ID may be a candidate's name; the default is the newest."""
@@ -121,9 +109,7 @@ def report(comparison_id: str | None, format: str | None, output: Path | None, w
 @click.option("--reason", required=True, help="Why.")
 @click.option("--by", "signed_by", metavar="NAME", help="Who decided. Default: your login name.")
 @options.workspace_folder
-def sign(
-    comparison_id: str, adopt: bool | None, reason: str, signed_by: str | None, workspace: Workspace
-) -> None:
+def sign(comparison_id: str, adopt: bool | None, reason: str, signed_by: str | None, workspace: Workspace) -> None:
     """Record who adopted or declined a candidate, and why."""
     from evalpair.pipeline.reports import sign as record_signature
     from evalpair.report.terminal import say

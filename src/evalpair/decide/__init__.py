@@ -71,9 +71,7 @@ def conclude(case: Case, history: History | None) -> Tables:
         gates += own_gates
     results.adjust_monitors(rows["results"])
     gates += map(gate_of_tally, case.tallies)
-    rows["inspection_queue"][:0] = [
-        row for tally in case.tallies for row in severe_rows(tally, plan.queue_size)
-    ]
+    rows["inspection_queue"][:0] = [row for tally in case.tallies for row in severe_rows(tally, plan.queue_size)]
     rows["gates"] = [gate.row() for gate in gates]
     rows["costs"] = cost_rows(verified)
     rows["checks"] = [
@@ -89,11 +87,7 @@ def conclude(case: Case, history: History | None) -> Tables:
         queue = rows["inspection_queue"]
         mark_new(queue, history.moves_of(standing.previous_id, {entry["unit_id"] for entry in queue}))
     decision = _decision(gates, standing)
-    record |= {
-        name: value
-        for name, value in asdict(standing).items()
-        if name in COMPARISON_VIEWS["decisions"].columns
-    }
+    record |= {name: value for name, value in asdict(standing).items() if name in COMPARISON_VIEWS["decisions"].columns}
     record |= {
         "decision": decision,
         "summary": summarize(verified, decision, gates, standing, case.studies, rows["costs"]),
@@ -103,9 +97,7 @@ def conclude(case: Case, history: History | None) -> Tables:
     }
     rows["decisions"] = [record]
     return {
-        view: pa.concat_tables(deltas)
-        if view == "deltas"
-        else tables.from_rows(view, rows[view], case.identity)
+        view: pa.concat_tables(deltas) if view == "deltas" else tables.from_rows(view, rows[view], case.identity)
         for view in COMPARISON_VIEWS
     }
 
@@ -142,9 +134,7 @@ def _record(case: Case, history: History | None) -> Row:
         "software_version": VERSION,
         "inputs_hash": case.inputs_hash,
         "gates_hash": digest(
-            sorted(
-                {dataset for study in case.studies if study.rule.is_gate for dataset in study.pairs.datasets}
-            )
+            sorted({dataset for study in case.studies if study.rule.is_gate for dataset in study.pairs.datasets})
         ),
         "evidence_hash": None if verified.refused else digest(sorted(evidence)),
         "baseline_contents": contents_of(verified, 0),

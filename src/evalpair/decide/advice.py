@@ -63,9 +63,7 @@ def _remedy(plan: Plan, gate: Gate, standing: Standing) -> str:
     prospect = Prospect.of_test(estimate) if gate.kind in ("test", "gain") else Prospect.of_floor(estimate)
     needed, sums = prospect.size_needed(plan.power), estimate.sums
     if needed is None or needed.n_clusters > max(LARGEST_USEFUL_GROWTH * sums.n_clusters, 2000):
-        return (
-            f"More data is unlikely to help {gate.name} pass: the estimate is at, near or beyond the limit."
-        )
+        return f"More data is unlikely to help {gate.name} pass: the estimate is at, near or beyond the limit."
     # The present data didn't pass, whatever the approximation says of its size.
     n_clusters = max(needed.n_clusters, math.ceil(sums.n_clusters * 1.25))
     if gate.study.rule.interval == "distribution_free":
@@ -95,20 +93,15 @@ def _can_look_again(plan: Plan, standing: Standing) -> bool:
 def _route(plan: Plan, undecided: Sequence[Gate], standing: Standing) -> str:
     if standing.preregistered is None:
         return (
-            "Fix the rule and the size first and judge fresh runs once: "
-            "retrying until it passes voids the error rate."
+            "Fix the rule and the size first and judge fresh runs once: retrying until it passes voids the error rate."
         )
     if plan.post_hoc:
         return "Add the new results to the inbox."
-    edits_rule = any(
-        gate.obstacle in (Obstacle.POLICY, Obstacle.RANGE, Obstacle.HIDDEN_CLUSTER) for gate in undecided
-    )
+    edits_rule = any(gate.obstacle in (Obstacle.POLICY, Obstacle.RANGE, Obstacle.HIDDEN_CLUSTER) for gate in undecided)
     if not standing.bar and all(gate.obstacle is Obstacle.UNCHECKED_ROWS for gate in undecided):
         return "That spends no look."
     if not _can_look_again(plan, standing):
         why = "This plan can't grant these runs a pass" if standing.bar else "No look remains"
         return f"{why}, so {_FRESH_START}."
-    route = (
-        f"New results for both models in the inbox will be look {(standing.look or 0) + 1} of {plan.looks}."
-    )
+    route = f"New results for both models in the inbox will be look {(standing.look or 0) + 1} of {plan.looks}."
     return route + (f" To change the rule instead, {_FRESH_START}." if edits_rule else "")

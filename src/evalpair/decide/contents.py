@@ -23,9 +23,7 @@ def contents_of(verified: Verified, side: int) -> list[str]:
     keys = set()
     for pairs in verified.pairs:
         for part in pairs.parts:
-            others = {
-                key for run in part.paired.sides[1 - side].runs for key in map(run.score_hash, run.scores)
-            }
+            others = {key for run in part.paired.sides[1 - side].runs for key in map(run.score_hash, run.scores)}
             for run in part.paired.sides[side].runs:
                 keys.add(WHOLE + run.scores_hash)
                 name = find_metric(pairs.rule.name, run.scores)
@@ -80,9 +78,7 @@ def _lives_on(old: Run, paired: Paired, metric: str) -> bool:
 
 def _unit_means(side: Merged, metric: str, paired: Paired) -> Floats:
     score = side.score(metric)
-    means = (
-        pa.array(Side.of(score, side.repeats).means) if score else pa.nulls(len(side.unit_ids), pa.float64())
-    )
+    means = pa.array(Side.of(score, side.repeats).means) if score else pa.nulls(len(side.unit_ids), pa.float64())
     return means.take(pc.index_in(paired.unit_ids, side.unit_ids)).to_numpy(zero_copy_only=False)
 
 

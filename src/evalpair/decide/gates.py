@@ -39,12 +39,7 @@ class Gate:
     study: Study | None = None
 
     def row(self) -> Row:
-        return {
-            "gate": self.name,
-            "kind": self.kind,
-            "status": self.status,
-            "message": self.message,
-        } | self.columns
+        return {"gate": self.name, "kind": self.kind, "status": self.status, "message": self.message} | self.columns
 
 
 def gates_of_study(study: Study, result_id: int) -> Iterator[Gate]:
@@ -59,12 +54,7 @@ def gates_of_study(study: Study, result_id: int) -> Iterator[Gate]:
         own = shown.own_interval if shown else None
         bounds = _bounds(own.estimate, own.low, own.high, rule.floor, rule.ceiling) if own else {}
         yield _judge(
-            study,
-            f"the {kind} of {name}",
-            kind,
-            verdicts.floor_status,
-            place | bounds,
-            "the candidate's mean",
+            study, f"the {kind} of {name}", kind, verdicts.floor_status, place | bounds, "the candidate's mean"
         )
 
 
@@ -90,30 +80,18 @@ def gate_of_refusal(refusal: Refused, verified: Verified) -> Gate:
         name, kind, metric = f"the stop rule on {rule.column}", "stop_rule", rule.column
     else:
         name, kind, metric = verified.name(rule, refusal.dataset), _test_kind(rule), rule.name
-    return Gate(
-        name, kind, NOT_COMPARABLE, refusal.finding.message, {"dataset": refusal.dataset, "metric": metric}
-    )
+    return Gate(name, kind, NOT_COMPARABLE, refusal.finding.message, {"dataset": refusal.dataset, "metric": metric})
 
 
 def _test_kind(rule: Metric) -> str:
     return "gain" if rule.gain or rule.relative_gain else "test"
 
 
-def _bounds(
-    estimate: float, low: float, high: float, limit_low: float | None, limit_high: float | None
-) -> Row:
-    return {
-        "estimate": estimate,
-        "ci_low": low,
-        "ci_high": high,
-        "limit_low": limit_low,
-        "limit_high": limit_high,
-    }
+def _bounds(estimate: float, low: float, high: float, limit_low: float | None, limit_high: float | None) -> Row:
+    return {"estimate": estimate, "ci_low": low, "ci_high": high, "limit_low": limit_low, "limit_high": limit_high}
 
 
-def _judge(
-    study: Study, name: str, kind: str, status_of: Callable[[Estimate], str], columns: Row, what: str
-) -> Gate:
+def _judge(study: Study, name: str, kind: str, status_of: Callable[[Estimate], str], columns: Row, what: str) -> Gate:
     def undecided(obstacle: Obstacle, message: str) -> Gate:
         return Gate(name, kind, INCONCLUSIVE, message, columns, obstacle, study)
 
@@ -121,17 +99,12 @@ def _judge(
     if shown is None:
         return undecided(Obstacle.NO_RESULTS, "no unit has a result on both sides")
     if study.needs_range:
-        return undecided(
-            Obstacle.RANGE, f"results are missing for {missing}, and without a range they can't be scored"
-        )
+        return undecided(Obstacle.RANGE, f"results are missing for {missing}, and without a range they can't be scored")
     if shown.sums.n_clusters == 1:
         return undecided(Obstacle.ONE_CLUSTER, "a single unit or cluster gives no interval")
     if columns["ci_low"] == float("-inf"):
         return undecided(Obstacle.RANGE, "the scores are constant, and without a range they give no interval")
-    statuses = {
-        name: status_of(found) if (found := study.estimates[name]) else INCONCLUSIVE
-        for name in study.deciding
-    }
+    statuses = {name: status_of(found) if (found := study.estimates[name]) else INCONCLUSIVE for name in study.deciding}
     passing = [name for name, status in statuses.items() if status == PASS]
     message = _describe(what, columns, status_of(shown), shown if kind in ("test", "gain") else None)
     if len(passing) == len(statuses) and study.if_clustered and status_of(study.if_clustered) != PASS:

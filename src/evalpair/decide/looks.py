@@ -81,11 +81,7 @@ def _showed_these_runs(row: Row, current: Row, history: History) -> bool:
     inherits = any(key in history.inherited_contents for key in row["candidate_contents"])
     if inherits or are_the_same_runs(ours, row["candidate_contents"]):
         return True
-    if share_a_run(
-        ours,
-        row["candidate_contents"],
-        row["candidate"] == current["candidate"],
-    ):
+    if share_a_run(ours, row["candidate_contents"], row["candidate"] == current["candidate"]):
         return True
     # With the sides swapped, the results are the same ones negated.
     return are_the_same_runs(ours, row["baseline_contents"]) and are_the_same_runs(
@@ -93,9 +89,7 @@ def _showed_these_runs(row: Row, current: Row, history: History) -> bool:
     )
 
 
-def _bar(
-    plan: Plan, look: int, preregistered: bool, lineage: Sequence[Row], own: Sequence[Row]
-) -> str | None:
+def _bar(plan: Plan, look: int, preregistered: bool, lineage: Sequence[Row], own: Sequence[Row]) -> str | None:
     if not preregistered:
         return "this rule was stored after results from these runs were known"
     if look > plan.looks:

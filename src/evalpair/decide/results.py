@@ -73,19 +73,13 @@ def _verdict(study: Study) -> str:
 def adjust_monitors(results: Sequence[Row]) -> None:
     monitors = [row for row in results if row["test"] == "monitor" and "p_value" in row]
     if monitors:
-        for row, adjusted in zip(
-            monitors, stats.holm([row["p_value"] for row in monitors]).tolist(), strict=True
-        ):
+        for row, adjusted in zip(monitors, stats.holm([row["p_value"] for row in monitors]).tolist(), strict=True):
             row["p_adjusted"] = adjusted
 
 
 def sensitivity_rows(study: Study) -> list[Row]:
     sides = {"baseline": study.pairs.baseline, "candidate": study.pairs.candidate}
-    counts = {
-        f"{name}_{status}": size
-        for name, side in sides.items()
-        for status, size in side.rows_by_status.items()
-    }
+    counts = {f"{name}_{status}": size for name, side in sides.items() for status, size in side.rows_by_status.items()}
     return [
         {"treatment": treatment, "decides": treatment in study.deciding}
         | counts

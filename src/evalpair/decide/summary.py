@@ -36,13 +36,11 @@ def summarize(
         ]
     if decision == PASS and any(rule.is_gate and not rule.datasets for rule in plan.metrics):
         uncovered = sorted(verified.baseline.datasets & verified.candidate.datasets - set(verified.datasets))
-        sentences += [
-            f"It doesn't cover {listing(uncovered)}, where the baseline has none of these metrics."
-        ] * bool(uncovered)
-    if plan.post_hoc:
-        sentences.append(
-            f"The plan is post hoc ({plan.post_hoc.rstrip('.')}), so the error rate was not controlled."
+        sentences += [f"It doesn't cover {listing(uncovered)}, where the baseline has none of these metrics."] * bool(
+            uncovered
         )
+    if plan.post_hoc:
+        sentences.append(f"The plan is post hoc ({plan.post_hoc.rstrip('.')}), so the error rate was not controlled.")
     return " ".join(sentences)
 
 
@@ -91,9 +89,7 @@ def _support(plan: Plan, gates: Sequence[Gate]) -> Iterator[str]:
         studies, scope = [min(studies, key=lambda study: _room(_weakest(study)))], ""
     for position, study in enumerate(studies):
         claim = _claim(study.name, _weakest(study), f" {scope}" if scope and not position else "")
-        yield (
-            claim + ", however missing results count" * (study.pairs.n_missing > 0 and not study.policy) + "."
-        )
+        yield (claim + ", however missing results count" * (study.pairs.n_missing > 0 and not study.policy) + ".")
     if others := [gate.name for gate in gates if gate not in tests]:
         yield f"It {'also ' if tests else ''}meets {listing(others, GATES_DESCRIBED)}."
 
@@ -122,9 +118,7 @@ def _claim(name: str, estimate: Estimate, scope: str) -> str:
     if rule.test == "equivalence":
         low, high = (exact(limit or 0) for limit in estimate.limits)
         shown = span(estimate.interval.low, estimate.interval.high, estimate.limits)
-        return (
-            f"Equivalence is supported{scope} within {low} to +{high} on {name}: the difference is in {shown}"
-        )
+        return f"Equivalence is supported{scope} within {low} to +{high} on {name}: the difference is in {shown}"
     if rule.gain or rule.relative_gain:
         required = f"{exact(100 * rule.relative_gain)}%" if rule.relative_gain else exact(rule.gain or 0)
         if rule.relative_gain:
@@ -133,14 +127,10 @@ def _claim(name: str, estimate: Estimate, scope: str) -> str:
     if rule.test == "superiority":
         return f"Superiority is supported{scope} on {name}: the improvement is at least {amount}"
     margin = (
-        f"{exact(100 * rule.relative_margin)}% of the baseline"
-        if rule.relative_margin
-        else exact(rule.largest_margin)
+        f"{exact(100 * rule.relative_margin)}% of the baseline" if rule.relative_margin else exact(rule.largest_margin)
     )
     outcome = (
-        f"the interval shows a gain of at least {amount}"
-        if worst > 0
-        else f"the loss could be as large as {amount}"
+        f"the interval shows a gain of at least {amount}" if worst > 0 else f"the loss could be as large as {amount}"
     )
     return f"Non-inferiority is supported{scope} within a margin of {margin} on {name}: {outcome}"
 
@@ -153,8 +143,7 @@ def _measurably_worse(studies: Sequence[Study], decision: str) -> Iterator[str]:
     ]
     if worse:
         yield (
-            f"It is {'nonetheless ' if decision == PASS else ''}measurably worse on "
-            f"{listing(worse, GATES_DESCRIBED)}."
+            f"It is {'nonetheless ' if decision == PASS else ''}measurably worse on {listing(worse, GATES_DESCRIBED)}."
         )
 
 
@@ -191,9 +180,7 @@ def _savings(costs: Sequence[Row]) -> Iterator[str]:
 
 def _caveats(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing) -> Iterator[str]:
     kinds = {gate.kind for gate in gates}
-    unchecked = ["floor"] * kinds.isdisjoint({"floor", "ceiling"}) + ["stop rule"] * (
-        "stop_rule" not in kinds
-    )
+    unchecked = ["floor"] * kinds.isdisjoint({"floor", "ceiling"}) + ["stop rule"] * ("stop_rule" not in kinds)
     if unchecked and decision != FAIL:
         yield f"No {' or '.join(unchecked)} was checked."
     if standing.earlier_attempts:

@@ -11,11 +11,7 @@ def starter_files() -> dict[str, str]:
 
 
 def demo_files() -> dict[str, str]:
-    return {
-        "README.md": _text("README.md"),
-        "plans/cheaper-support.yaml": _text("plan.yaml"),
-        **simulated_files(),
-    }
+    return {"README.md": _text("README.md"), "plans/cheaper-support.yaml": _text("plan.yaml"), **simulated_files()}
 
 
 def _text(name: str) -> str:

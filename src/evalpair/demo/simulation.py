@@ -6,18 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 N_CUSTOMERS, TICKETS_EACH, TIME_LIMIT = 125, 4, 30
-COLUMNS = (
-    "id",
-    "cluster",
-    "topic",
-    "resolved",
-    "privacy_leak",
-    "status",
-    "cost",
-    "latency",
-    "input",
-    "output",
-)
+COLUMNS = ("id", "cluster", "topic", "resolved", "privacy_leak", "status", "cost", "latency", "input", "output")
 # The question, a right answer and a wrong one.
 TOPICS = {
     "billing": (
@@ -26,16 +15,8 @@ TOPICS = {
         "Orders are charged once.",
     ),
     "delivery": ("Where is order {}?", "It ships today; tracking is on its way.", "Please ask the carrier."),
-    "returns": (
-        "Can I return part of order {}?",
-        "Yes. A label for those items is attached.",
-        "Only whole orders.",
-    ),
-    "account": (
-        "Move order {} to my new email.",
-        "Done, after your confirmation code.",
-        "Open a new account.",
-    ),
+    "returns": ("Can I return part of order {}?", "Yes. A label for those items is attached.", "Only whole orders."),
+    "account": ("Move order {} to my new email.", "Done, after your confirmation code.", "Open a new account."),
 }
 
 
@@ -85,10 +66,8 @@ def _table(model: Model) -> str:
             loses = model.loses * trouble * (2.2 if topic == "returns" else 0.6)
             resolved = own.random() >= loses if shared.random() < ease else own.random() < model.gains
             effort = (0.5 + shared.random()) * (0.8 + 0.4 * own.random())
-            answer = (right if resolved else wrong) + " Another customer's address follows." * (
-                ticket in leaks
-            )
-            result = (
+            answer = (right if resolved else wrong) + " Another customer's address follows." * (ticket in leaks)
+            result: tuple[object, ...] = (
                 int(resolved),
                 int(ticket in leaks),
                 "ok",
@@ -96,7 +75,7 @@ def _table(model: Model) -> str:
                 f"{model.seconds * effort:.2f}",
             )
             if ticket in timeouts:
-                result, answer = ("", 0, "timeout", f"{model.price * 3:.5f}", str(TIME_LIMIT)), ""  # type: ignore[assignment]
+                result, answer = ("", 0, "timeout", f"{model.price * 3:.5f}", str(TIME_LIMIT)), ""
             asked = "Urgent: " * (ticket in reworded) + question.format(7000 + ticket)
             writer.writerow((f"t{ticket:03d}", f"customer-{customer:03d}", topic, *result, asked, answer))
     return stream.getvalue()

@@ -13,9 +13,7 @@ MOST_COMPARISONS, MOST_ROWS = 20, 1000
 
 def publish_artifacts(store: Store, outcome: Outcome) -> None:
     dossiers = dossiers_of(store, store.decisions_among(outcome.comparison_ids[:MOST_COMPARISONS]))
-    create_markdown_artifact(
-        run_summary(outcome.headline(), outcome.loose_ends(), dossiers), key="evalpair-summary"
-    )
+    create_markdown_artifact(run_summary(outcome.headline(), outcome.loose_ends(), dossiers), key="evalpair-summary")
     if results := [row for dossier in dossiers for row in dossier.results][:MOST_ROWS]:
         rows = [{"plan": row["plan"], "model": row["candidate"]} | result_cells(row) for row in results]
         create_table_artifact(rows, key="evalpair-results")

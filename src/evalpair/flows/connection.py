@@ -14,8 +14,6 @@ def require_api(server: LocalServer | None) -> None:
             client.request("POST", "/flows/count", json={})
     except httpx.HTTPStatusError as error:
         code = error.response.status_code
-        raise ConnectionError(
-            f"The Prefect server answers HTTP {code}; check its address and credential"
-        ) from None
+        raise ConnectionError(f"The Prefect server answers HTTP {code}; check its address and credential") from None
     except (httpx.HTTPError, httpx.InvalidURL, RuntimeError):
         raise ConnectionError("The Prefect server can't be reached") from None

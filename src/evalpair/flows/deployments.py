@@ -52,9 +52,7 @@ def serve_deployments(
     # The runner's own limit dies with it; a deployment's would stay held for minutes after a kill.
     runner: Any = Runner(name="evalpair", limit=1, query_seconds=POLL_SECONDS)
     prefix = settings.deployment_prefix
-    nightly = runner.add_deployment(
-        judge.to_deployment(f"{prefix}nightly", schedule=schedule_of(settings), **common)
-    )
+    nightly = runner.add_deployment(judge.to_deployment(f"{prefix}nightly", schedule=schedule_of(settings), **common))
     runner.add_deployment(judge.to_deployment(f"{prefix}on-release", triggers=[trigger], **common))
     with get_client(sync_client=True) as client:
         client.create_flow_run_from_deployment(nightly, name="catch-up")

@@ -58,9 +58,7 @@ def judge(workspace: str, release: Any = None) -> State[Any]:
         f"{row['decision']}: {row['candidate']} ({row['plan']})"
         for row in store.decisions_among(outcome.comparison_ids)
     ]
-    report = printable(
-        "\n".join([f"{outcome.ended_at} {outcome.headline()}", *decided, *outcome.loose_ends()])
-    )
+    report = printable("\n".join([f"{outcome.ended_at} {outcome.headline()}", *decided, *outcome.loose_ends()]))
     get_run_logger().info(report)
     if watching:
         watching.outcome = outcome

@@ -24,9 +24,7 @@ TIMEOUT_SECONDS = 15
 
 def notify(workspace: Workspace, settings: Settings) -> list[Problem]:
     """Sends what each channel still owes. A new channel starts with the last day's decisions."""
-    channels: dict[str, Callable[[Row], None]] = {
-        "events": lambda row: events.send([events.decision_event(row)])
-    }
+    channels: dict[str, Callable[[Row], None]] = {"events": lambda row: events.send([events.decision_event(row)])}
     if settings.notify_url:
         channels["notify_url"] = partial(_post, settings.notify_url)
     if settings.notify_block:
@@ -50,10 +48,7 @@ def notify(workspace: Workspace, settings: Settings) -> list[Problem]:
                         else type(error).__name__
                     )
                     problems.append(
-                        Problem(
-                            name,
-                            f"Sending decisions through {name} failed ({cause}). The next run tries again.",
-                        )
+                        Problem(name, f"Sending decisions through {name} failed ({cause}). The next run tries again.")
                     )
                     break
                 sent[name] += 1

@@ -24,9 +24,7 @@ def serve(
         from evalpair.flows.deployments import schedule_of, serve_deployments
 
         def ready() -> None:
-            say(
-                f"Serving {workspace.root}: nightly at '{settings.cron}' ({settings.timezone}), and on every release."
-            )
+            say(f"Serving {workspace.root}: nightly at '{settings.cron}' ({settings.timezone}), and on every release.")
             if server:
                 say(f"Prefect's UI is at {server.url}, and its password is in {server.credential_file}.")
 

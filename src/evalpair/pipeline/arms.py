@@ -11,25 +11,18 @@ from evalpair.errors import EvalpairError, InputError, suggestion
 from evalpair.phrases import listing
 from evalpair.plan import Layout
 from evalpair.readers import NAMES_ITS_DATASETS, Reading, Source, find_sources, read_frame, read_source
-from evalpair.stats.sampling import thread_count
+from evalpair.stats import thread_count
 from evalpair.verify import Arm
 
 UNNAMED_DATASET = "eval"
 
 
 def read_arms(
-    inputs: Sequence[Any],
-    general: Layout,
-    options: Layout,
-    baseline: str | None = None,
-    dataset: str | None = None,
+    inputs: Sequence[Any], general: Layout, options: Layout, baseline: str | None = None, dataset: str | None = None
 ) -> tuple[list[Arm], list[Path]]:
     """The baseline first, and the files that were passed over. `dataset` names single tables."""
     paths = [Path(given) if isinstance(given, str | os.PathLike) else None for given in inputs]
-    roles = [
-        "baseline",
-        *(["candidate"] if len(inputs) == 2 else (f"candidate-{n}" for n in range(1, len(inputs)))),
-    ]
+    roles = ["baseline", *(["candidate"] if len(inputs) == 2 else (f"candidate-{n}" for n in range(1, len(inputs))))]
     found = [find_sources(path, options) if path else ([], []) for path in paths]
     with ThreadPoolExecutor(thread_count()) as pool:
         pending = [
@@ -38,9 +31,7 @@ def read_arms(
             else [pool.submit(read_frame, given, role, UNNAMED_DATASET, general.overridden_by(options))]
             for given, path, role, (sources, _) in zip(inputs, paths, roles, found, strict=True)
         ]
-    readings = [
-        _joined(path, [part.result() for part in parts]) for path, parts in zip(paths, pending, strict=True)
-    ]
+    readings = [_joined(path, [part.result() for part in parts]) for path, parts in zip(paths, pending, strict=True)]
     arms = []
     for reading, label in zip(readings, _labels(paths, readings, roles), strict=True):
         runs = reading.labelled(label)
@@ -55,9 +46,7 @@ def read_arms(
 
 
 def _joined(path: Path | None, parts: Sequence[Reading]) -> Reading:
-    whole = Reading(
-        [run for part in parts for run in part.runs], [file for part in parts for file in part.unreadable]
-    )
+    whole = Reading([run for part in parts for run in part.runs], [file for part in parts for file in part.unreadable])
     if whole.unreadable and not whole.runs:
         raise EvalpairError("\n".join(dict.fromkeys(file.message for file in whole.unreadable)))
     if not whole.runs:
@@ -83,9 +72,7 @@ def _labels(paths: Sequence[Path | None], readings: Sequence[Reading], roles: li
 def _ordered(arms: list[Arm], baseline: str | None) -> list[Arm]:
     models = [arm.model for arm in arms]
     if len(arms) < 2:
-        raise EvalpairError(
-            f"Only one model was found ({models[0]}). Give a baseline and at least one candidate."
-        )
+        raise EvalpairError(f"Only one model was found ({models[0]}). Give a baseline and at least one candidate.")
     if baseline and baseline not in models:
         fix = suggestion(baseline, models) or f" The models are: {listing(models, 20)}."
         raise EvalpairError(f"No model is called '{baseline}'.{fix}")

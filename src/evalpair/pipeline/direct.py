@@ -1,6 +1,5 @@
 """The four steps over files or tables, with no workspace: what `compare` does."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +7,15 @@ from typing import Any
 
 from evalpair import tables
 from evalpair.decide import Case, conclude
-from evalpair.errors import PlanError, suggestion
+from evalpair.errors import PlanError
 from evalpair.files import replace_file
 from evalpair.hashing import digest
 from evalpair.phrases import listing
 from evalpair.pipeline.arms import read_arms
 from evalpair.pipeline.implied_plan import implied_plan
+from evalpair.pipeline.options import given_plan, sort_options
 from evalpair.pipeline.resample import resample
-from evalpair.plan import Columns, Layout, Metric, Plan, build, read_document
+from evalpair.plan import Layout, Plan, build
 from evalpair.plan.model import is_pattern
 from evalpair.report.cells import by_comparison
 from evalpair.report.dossier import Dossier
@@ -23,8 +23,6 @@ from evalpair.report.exports import format_of, render
 from evalpair.store.items import run_row
 from evalpair.tables import Row, Tables
 from evalpair.verify import Arm, Finding, verify
-
-_FIXED = {"name", "baseline", "candidates", "metrics", "datasets", "scores", "slice"}
 
 
 @dataclass(frozen=True)
@@ -57,11 +55,7 @@ def compare_inputs(
 def verify_inputs(inputs: Sequence[Any], options: dict[str, Any]) -> list[Case]:
     """`options` are keys of a plan, of one of its metrics or of a layout, and `plan`, `metric` and `baseline_model`."""
     options = {key: value for key, value in options.items() if value is not None}
-    plan, baseline, metrics = (
-        given_plan(options),
-        options.pop("baseline_model", None),
-        options.pop("metric", []),
-    )
+    plan, baseline, metrics = (given_plan(options), options.pop("baseline_model", None), options.pop("metric", []))
     metrics = build(Layout, {"scores": metrics}, "metric").scores
     reading, general, rule = sort_options(options)
     layout = build(Layout, reading)
@@ -75,64 +69,21 @@ def verify_inputs(inputs: Sequence[Any], options: dict[str, Any]) -> list[Case]:
         plan = _with_family(plan, arms)
     else:
         labels = [name for name in [general.get("cluster")] if isinstance(name, str) and name not in metrics]
-        arms, ignored = read_arms(
-            inputs, build(Layout, {"scores": metrics, "attributes": labels}), layout, baseline
-        )
+        arms, ignored = read_arms(inputs, build(Layout, {"scores": metrics, "attributes": labels}), layout, baseline)
         plan, findings = implied_plan(arms, metrics, rule, general)
     if ignored:
-        findings.append(
-            Finding("file_ignored", "warning", f"Not read, as of no known format: {listing(ignored)}.")
-        )
+        findings.append(Finding("file_ignored", "warning", f"Not read, as of no known format: {listing(ignored)}."))
     return [_case(plan, arms[0], candidate, findings) for candidate in arms[1:]]
-
-
-def given_plan(options: dict[str, Any]) -> Plan | None:
-    """Takes `plan` out of the options."""
-    plan = options.pop("plan", None)
-    if plan is None:
-        return None
-    if clashing := [key for key in options if key not in (*Layout.model_fields, "id", "baseline_model")]:
-        raise PlanError(
-            f"A plan fixes the rule, so {listing(clashing)} can't be given as well. Put it in the plan."
-        )
-    return (
-        read_document(Plan, Path(plan)) if isinstance(plan, str | os.PathLike) else build(Plan, plan, "plan")
-    )
-
-
-def sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-    """Into those for reading, for the plan, and for each metric."""
-    reading: dict[str, Any] = {}
-    general: dict[str, Any] = {}
-    rule: dict[str, Any] = {}
-    homes = (
-        dict.fromkeys(Metric.model_fields, rule)
-        | dict.fromkeys(Plan.model_fields, general)
-        | dict.fromkeys(Layout.model_fields, reading)
-    )
-    homes = {key: home for key, home in homes.items() if key not in _FIXED}
-    for key, value in options.items():
-        if key != "id" and key not in homes:
-            fix = (
-                f" Use columns={{'{key}': ...}}."
-                if key in Columns.model_fields
-                else suggestion(key, [*homes, "metric", "plan"])
-            )
-            raise PlanError(f"Unknown option '{key}'.{fix}")
-        homes.get(key, reading)[key] = value
-    if "id" in reading:
-        reading["columns"] = {**reading.get("columns", {}), "id": reading.pop("id")}
-    return reading, general, rule
 
 
 def _with_family(plan: Plan, arms: Sequence[Arm]) -> Plan:
     """Candidates on one command line share alpha, whatever the plan calls them."""
     candidates = [arm.model for arm in arms[1:]]
+    if plan.baseline in candidates:
+        raise PlanError(f"{plan.baseline} is the plan's baseline, and was given as a candidate. Put it first.")
     if len(candidates) <= plan.family_size:
         return plan
-    return build(
-        Plan, plan.model_dump(exclude_unset=True) | {"baseline": arms[0].model, "candidates": candidates}
-    )
+    return build(Plan, plan.model_dump(exclude_unset=True) | {"baseline": arms[0].model, "candidates": candidates})
 
 
 def _case(plan: Plan, baseline: Arm, candidate: Arm, findings: Sequence[Finding]) -> Case:
@@ -141,7 +92,5 @@ def _case(plan: Plan, baseline: Arm, candidate: Arm, findings: Sequence[Finding]
         if finding.blames_plan and (finding.severity == "error" or not verified.pairs):
             raise PlanError(finding.message)
     verified.findings += dict.fromkeys(findings)
-    inputs_hash = digest(
-        plan.analysis_hash, [sorted(run.run_id for run in arm.runs) for arm in (baseline, candidate)]
-    )
+    inputs_hash = digest(plan.analysis_hash, [sorted(run.run_id for run in arm.runs) for arm in (baseline, candidate)])
     return Case(verified, inputs_hash, inputs_hash)

@@ -10,6 +10,7 @@ from evalpair.plan import Metric, Plan, build
 from evalpair.plan.metric import suggests_lower
 from evalpair.run import CLUSTER, RESOURCES, Run, find_metric, find_name
 from evalpair.verify import Arm, Finding
+from evalpair.verify.findings import Severity
 
 UNSTATED = "not stated"
 
@@ -44,28 +45,19 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
     chosen: dict[str, set[str]] = {}
     unshared: dict[str, set[str]] = {}
 
-    def leave_out(run: Run, name: str, why: str, severity: Any = "warning") -> None:
-        findings.append(
-            Finding("metric_not_compared", severity, f"'{name}' is not compared: {why}.", run.dataset)
-        )
+    def leave_out(run: Run, name: str, why: str, severity: Severity = "warning") -> None:
+        findings.append(Finding("metric_not_compared", severity, f"'{name}' is not compared: {why}.", run.dataset))
 
     for run in baseline.runs:
         others = [other for arm in candidates for other in arm.runs if other.dataset == run.dataset]
-        names = [
-            name for name in run.scores if name.casefold() not in RESOURCES and not find_name(name, labels)
-        ]
+        names = [name for name in run.scores if name.casefold() not in RESOURCES and not find_name(name, labels)]
         describing = [name for name in names if _describes_the_units(name, run, others)]
         for name in names:
             # A column that the candidate has as text is broken, not absent: it stays in, and blocks.
             if others and not any(find_name(name, [*other.scores, *other.attributes]) for other in others):
                 leave_out(run, name, f"only {baseline.model} has scores for it")
             elif name in describing and len(describing) < len(names):
-                leave_out(
-                    run,
-                    name,
-                    "it is empty, or holds the same whole numbers in every run like a label",
-                    "info",
-                )
+                leave_out(run, name, "it is empty, or holds the same whole numbers in every run like a label", "info")
             else:
                 chosen.setdefault(find_name(name, chosen) or name, set()).add(run.dataset)
         if names and not any(run.dataset in datasets for datasets in chosen.values()):
@@ -81,14 +73,10 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
             f"{arm.model} has {', '.join(dict.fromkeys(name for run in arm.runs for name in run.scores)) or 'none'}"
             for arm in arms
         )
-        raise PlanError(
-            f"The runs share no score to compare ({held}). Cost and latency must be named with --metric."
-        )
+        raise PlanError(f"The runs share no score to compare ({held}). Cost and latency must be named with --metric.")
     for name, datasets in unshared.items():  # or else a whole dataset would drop out of the decision
         chosen.setdefault(name, set()).update(datasets)
-    next(iter(chosen.values())).update(
-        file.dataset for arm in arms for file in arm.unreadable if file.dataset
-    )
+    next(iter(chosen.values())).update(file.dataset for arm in arms for file in arm.unreadable if file.dataset)
     return {name: sorted(datasets) for name, datasets in chosen.items()}
 
 
@@ -123,27 +111,17 @@ def _directions(
         for run in arm.runs
         if (name := find_metric(metric, run.directions))
     }
-    lowish = [
-        name
-        for name in metrics
-        if declared.get(name, "lower" if suggests_lower(name) else "higher") == "lower"
-    ]
+    lowish = [name for name in metrics if declared.get(name, "lower" if suggests_lower(name) else "higher") == "lower"]
     each = f"--direction {lowish[0] if lowish else 'NAME'}=lower"
     if given is not None and not isinstance(given, Mapping):
         if 0 < len(lowish) < len(metrics):
-            raise PlanError(
-                f"One direction can't be right for all of {', '.join(metrics)}. Give it by name: {each}."
-            )
+            raise PlanError(f"One direction can't be right for all of {', '.join(metrics)}. Give it by name: {each}.")
         return dict.fromkeys(metrics, given)
     for name, direction in (given or {}).items():
         if not (metric := find_name(name, metrics)):
-            raise PlanError(
-                f"A direction is given for '{name}', which isn't compared.{suggestion(name, metrics)}"
-            )
+            raise PlanError(f"A direction is given for '{name}', which isn't compared.{suggestion(name, metrics)}")
         declared[metric] = direction
     if unstated := [name for name in lowish if name not in declared]:
         flag = f"--direction {unstated[0]}=lower" if len(metrics) > 1 else "--direction lower"
-        raise PlanError(
-            f"Lower may be better for '{unstated[0]}', so its direction must be given: {flag} (or higher)."
-        )
+        raise PlanError(f"Lower may be better for '{unstated[0]}', so its direction must be given: {flag} (or higher).")
     return {name: declared.get(name) for name in metrics}

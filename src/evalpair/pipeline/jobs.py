@@ -34,9 +34,7 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
     latest = {(row["plan"], row["candidate"]): row for row in store.latest_decisions()}
     models = inventory.models
     released = [row["model"] for row in store.rows("releases")]
-    judged = [
-        (row["plan"], row["candidate"]) for row in store.latest_decisions()
-    ]  # their runs may be withdrawn
+    judged = [(row["plan"], row["candidate"]) for row in store.latest_decisions()]  # their runs may be withdrawn
     jobs, waiting = [], []
     for plan in plans:
         present = plan.select(models)
@@ -51,14 +49,11 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
             )
         )
         waiting += [
-            Waiting(plan.name, model, "it has no readable runs yet")
-            for model in expected
-            if model not in present
+            Waiting(plan.name, model, "it has no readable runs yet") for model in expected if model not in present
         ]
         if plan.baseline not in models:
             waiting += [
-                Waiting(plan.name, model, f"the baseline {plan.baseline} has no readable runs yet")
-                for model in present
+                Waiting(plan.name, model, f"the baseline {plan.baseline} has no readable runs yet") for model in present
             ]
             continue
         held = inventory.holdings(plan.baseline)
@@ -66,8 +61,7 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
             datasets = datasets_in_play(plan, held, inventory.holdings(model))
             baseline, candidate = (inventory.entrant(name, datasets) for name in (plan.baseline, model))
             inputs_hash = digest(
-                plan.analysis_hash,
-                [(one.model, one.run_ids, one.unreadable) for one in (baseline, candidate)],
+                plan.analysis_hash, [(one.model, one.run_ids, one.unreadable) for one in (baseline, candidate)]
             )
             last = latest.get((plan.name, model), {})
             if last.get("inputs_hash") != inputs_hash:
@@ -76,15 +70,11 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
                 jobs.append(Job(plan, baseline, candidate, inputs_hash, comparison_id))
     # On a shared server every workspace hears of every release, so those of no concern here fade.
     recent = [
-        row["model"]
-        for row in store.rows("releases")
-        if datetime.now(UTC) - row["created_at"] < timedelta(days=7)
+        row["model"] for row in store.rows("releases") if datetime.now(UTC) - row["created_at"] < timedelta(days=7)
     ]
     models = list(dict.fromkeys([*models, *recent]))
     covered = {model for plan in plans for model in (plan.baseline, *plan.select(models))}
-    return jobs, waiting + [
-        Waiting(None, model, "no plan names it") for model in models if model not in covered
-    ]
+    return jobs, waiting + [Waiting(None, model, "no plan names it") for model in models if model not in covered]
 
 
 def batches(store: Store, jobs: Sequence[Job]) -> Iterator[list[Job]]:
@@ -117,9 +107,7 @@ def verify_jobs(store: Store, jobs: Sequence[Job]) -> tuple[list[Case], list[Wai
         verified = verify(job.plan, *arms)
         if verified.shortfalls:
             absent = [
-                finding.message
-                for finding in verified.findings
-                if finding.code in ("dataset_absent", "unreadable")
+                finding.message for finding in verified.findings if finding.code in ("dataset_absent", "unreadable")
             ]
             reason = "; ".join([*verified.shortfalls, *(message.rstrip(".") for message in absent)])
             waiting.append(Waiting(job.plan.name, job.candidate.model, reason))

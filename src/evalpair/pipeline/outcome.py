@@ -79,10 +79,7 @@ def save_outcome(workspace: Workspace, outcome: Outcome) -> Outcome:
 def last_outcome(workspace: Workspace) -> Outcome | None:
     if not (fields := read_state(workspace.state / "last_run.json")):
         return None
-    waiting, problems = (
-        [Waiting(**row) for row in fields["waiting"]],
-        [Problem(**row) for row in fields["problems"]],
-    )
+    waiting, problems = ([Waiting(**row) for row in fields["waiting"]], [Problem(**row) for row in fields["problems"]])
     return Outcome(**fields | {"waiting": waiting, "problems": problems})
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from evalpair import stats
 from evalpair.analysis.prospects import Prospect
 from evalpair.errors import PlanError
-from evalpair.pipeline.direct import given_plan, sort_options, verify_inputs
+from evalpair.pipeline.direct import verify_inputs
 from evalpair.pipeline.implied_plan import plan_of_rules
+from evalpair.pipeline.options import given_plan, sort_options
 from evalpair.plan import Metric, Plan
 from evalpair.tables import Row
 
@@ -79,9 +80,7 @@ def _row(gate: _Gate, power: float, power_of_each: float, assumed: Assumptions) 
 
 def _cannot_be_sized(rule: Metric, left_out: list[str]) -> bool:
     if rule.interval == "distribution_free":
-        left_out.append(
-            f"{rule.name}: sizes are for the default interval; `compare` on a pilot estimates this one."
-        )
+        left_out.append(f"{rule.name}: sizes are for the default interval; `compare` on a pilot estimates this one.")
     return rule.interval == "distribution_free"
 
 
@@ -89,14 +88,10 @@ def _from_pilot(
     pilot: Sequence[Any], options: dict[str, Any], assumed: Assumptions, left_out: list[str]
 ) -> tuple[Plan, list[_Gate]]:
     if (assumed.sd, assumed.disagreement, assumed.cluster_size, assumed.icc) != (None,) * 4:
-        raise PlanError(
-            "A pilot gives the spread and the clusters. Give either its files or those assumptions."
-        )
+        raise PlanError("A pilot gives the spread and the clusters. Give either its files or those assumptions.")
     case, *others = verify_inputs(pilot, options)
     if others:
-        raise PlanError(
-            "A pilot is one pair of runs. For a family of candidates, give its size with --candidates."
-        )
+        raise PlanError("A pilot is one pair of runs. For a family of candidates, give its size with --candidates.")
     if case.verified.refused:
         raise PlanError(f"The pilot's runs can't be compared. {case.verified.refused[0].finding.message}")
     gates = []
@@ -110,9 +105,7 @@ def _from_pilot(
         size = (None if rule.slice else rule.sample_size or case.plan.sample_size) or shown.sums.n_units
         if rule.test != "monitor":
             # A margin is planned for models that tie. Showing a gain needs one, so the pilot's is assumed.
-            expected = (
-                assumed.difference if assumed.difference is not None or rule.test == "superiority" else 0.0
-            )
+            expected = assumed.difference if assumed.difference is not None or rule.test == "superiority" else 0.0
             gates.append(_Gate(study.name, Prospect.of_test(shown, expected), sign, size))
         if rule.own_limit is not None:
             name = f"the {'floor' if sign > 0 else 'ceiling'} of {study.name}"
@@ -160,6 +153,4 @@ def _assumed_gates(plan: Plan, rule: Metric, assumed: Assumptions, left_out: lis
         raise PlanError(f"The assumptions can't all hold: {error}.") from None
     prospect = Prospect.within(design, rule.limits(sign), sign, plan.alpha_per_test)
     for dataset in [None] if rule.pool or len(rule.datasets) < 2 else rule.datasets:
-        yield _Gate(
-            rule.name + f" on {dataset}" * bool(dataset), prospect, sign, rule.sample_size or plan.sample_size
-        )
+        yield _Gate(rule.name + f" on {dataset}" * bool(dataset), prospect, sign, rule.sample_size or plan.sample_size)

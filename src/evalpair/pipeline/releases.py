@@ -10,12 +10,7 @@ LONGEST_NAME = 200
 
 
 def model_name(given: object) -> str:
-    if (
-        not isinstance(given, str)
-        or not given.strip()
-        or len(given) > LONGEST_NAME
-        or not given.isprintable()
-    ):
+    if not isinstance(given, str) or not given.strip() or len(given) > LONGEST_NAME or not given.isprintable():
         raise EvalpairError(
             f"A model's name is one line of at most {LONGEST_NAME} characters, not {str(given)[:60]!r}."
         )
@@ -24,6 +19,4 @@ def model_name(given: object) -> str:
 
 def record_release(store: Store, model: str) -> None:
     if all(row["model"] != model for row in store.rows("releases")):
-        store.commit(
-            {"releases": tables.from_rows("releases", [{"model": model, "created_at": datetime.now(UTC)}])}
-        )
+        store.commit({"releases": tables.from_rows("releases", [{"model": model, "created_at": datetime.now(UTC)}])})

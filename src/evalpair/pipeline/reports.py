@@ -31,8 +31,7 @@ def dossiers_of(store: Store, decisions: Sequence[Row]) -> list[Dossier]:
     for views in by_comparison(store.load_comparisons(decisions)):
         (decision,) = views["decisions"]
         used = [
-            _public("runs", runs[run_id])
-            for run_id in (*decision["baseline_run_ids"], *decision["candidate_run_ids"])
+            _public("runs", runs[run_id]) for run_id in (*decision["baseline_run_ids"], *decision["candidate_run_ids"])
         ]
         signed = [
             _public("signatures", row)
@@ -57,13 +56,9 @@ def write_reports(store: Store, changed: Sequence[Row] = ()) -> None:
     folder = store.workspace.reports
     with FileLock(store.workspace.state / "reports.lock"):
         store.refresh()
-        absent = [
-            row for row in store.latest_decisions() if not (folder / f"{row['comparison_id']}.html").exists()
-        ]
+        absent = [row for row in store.latest_decisions() if not (folder / f"{row['comparison_id']}.html").exists()]
         due = sorted(
-            {
-                row["comparison_id"]: row for row in (*changed, *absent, *_predecessors(store, absent))
-            }.values(),
+            {row["comparison_id"]: row for row in (*changed, *absent, *_predecessors(store, absent))}.values(),
             key=lambda row: row["sequence"],
         )
         if not due and (folder / "index.html").exists():
@@ -72,9 +67,7 @@ def write_reports(store: Store, changed: Sequence[Row] = ()) -> None:
         for _, together in groupby(due, key=lambda row: row["commit"]):
             for dossier in dossiers_of(store, list(together)):
                 for format in reversed(FORMATS):  # the HTML comes last, since it marks the set as done
-                    replace_file(
-                        folder / f"{dossier.decision['comparison_id']}.{format}", render([dossier], format)
-                    )
+                    replace_file(folder / f"{dossier.decision['comparison_id']}.{format}", render([dossier], format))
         from evalpair.report.pages import index_page  # Matplotlib is slow to import
 
         replace_file(folder / "index.html", index_page(_histories(store)))
@@ -85,8 +78,7 @@ def sign(store: Store, decision: Row, action: str, signed_by: str, reason: str) 
     row |= {"action": action, "signed_by": signed_by, "reason": reason, "created_at": datetime.now(UTC)}
     store.commit({"signatures": tables.from_rows("signatures", [row])})
     write_reports(
-        store,
-        [decision, *(row for row in store.latest_decisions() if row["candidate"] == decision["candidate"])],
+        store, [decision, *(row for row in store.latest_decisions() if row["candidate"] == decision["candidate"])]
     )
 
 
@@ -94,9 +86,7 @@ def _predecessors(store: Store, latest: Sequence[Row]) -> list[Row]:
     """Their reports must now say that they are superseded."""
     ids = {row["comparison_id"] for row in latest}
     earlier = {
-        (row["plan"], row["candidate"]): row
-        for row in store.rows("decisions")
-        if row["comparison_id"] not in ids
+        (row["plan"], row["candidate"]): row for row in store.rows("decisions") if row["comparison_id"] not in ids
     }
     return [earlier[key] for row in latest if (key := (row["plan"], row["candidate"])) in earlier]
 
@@ -113,13 +103,9 @@ def _histories(store: Store) -> list["PlanHistory"]:
         results = [row for row in results if row["delta"] is not None]
         gates = [row for row in results if row["test"] != "monitor"] or results
         newest = [row for row in gates if row["comparison_id"] == gates[-1]["comparison_id"]]
-        alike = [
-            row for row in gates if all(row[key] == newest[0][key] for key in ("dataset", "metric", "slice"))
-        ]
+        alike = [row for row in gates if all(row[key] == newest[0][key] for key in ("dataset", "metric", "slice"))]
         signatures = {row["candidate"]: row for row in store.rows("signatures") if row["plan"] == name}
-        histories.append(
-            PlanHistory(name, decisions, {row["comparison_id"]: row for row in alike}, signatures)
-        )
+        histories.append(PlanHistory(name, decisions, {row["comparison_id"]: row for row in alike}, signatures))
     return histories
 
 

@@ -31,21 +31,15 @@ def reproduce(store: Store, decision: Row) -> list[Difference]:
     """The first difference in each column of each view. Equal means equal to the bit."""
     baseline, candidate = (
         Entrant(decision[side], decision[f"{side}_run_ids"], [Unreadable(**file) for file in files], datasets)
-        for side, (files, datasets) in zip(
-            ("baseline", "candidate"), json.loads(decision["left_out"]), strict=True
-        )
+        for side, (files, datasets) in zip(("baseline", "candidate"), json.loads(decision["left_out"]), strict=True)
     )
     plan = stored_plans(store)[decision["plan_hash"]]
-    cases, _ = verify_jobs(
-        store, [Job(plan, baseline, candidate, decision["inputs_hash"], decision["comparison_id"])]
-    )
+    cases, _ = verify_jobs(store, [Job(plan, baseline, candidate, decision["inputs_hash"], decision["comparison_id"])])
     resample(cases)
     earlier = store.rows("decisions")[: decision["sequence"]]
     (recomputed,) = decide_in_turn(store, cases, earlier, decision["plans_in_force"])
     stored = store.load_comparisons([decision], list(COMPARISON_VIEWS))
-    return [
-        found for view in COMPARISON_VIEWS for found in _differences(view, stored[view], recomputed[view])
-    ]
+    return [found for view in COMPARISON_VIEWS for found in _differences(view, stored[view], recomputed[view])]
 
 
 def _differences(view: str, stored: pa.Table, recomputed: pa.Table) -> list[Difference]:

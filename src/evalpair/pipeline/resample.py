@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from evalpair.analysis.estimates import Calculation
 from evalpair.decide import Case
-from evalpair.stats.sampling import thread_count
+from evalpair.stats import thread_count
 
 MOST_TASKS_OF_A_KIND = 32  # each costs Prefect's server about 30 ms
 

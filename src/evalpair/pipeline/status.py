@@ -6,14 +6,7 @@ from evalpair.errors import PlanError
 from evalpair.files import is_locked
 from evalpair.pipeline.ingest import unreadable_files
 from evalpair.pipeline.jobs import due_jobs
-from evalpair.pipeline.outcome import (
-    Outcome,
-    Problem,
-    Waiting,
-    flow_problems,
-    last_outcome,
-    unchanged_outcome,
-)
+from evalpair.pipeline.outcome import Outcome, Problem, Waiting, flow_problems, last_outcome, unchanged_outcome
 from evalpair.pipeline.plans import load_plans
 from evalpair.settings import load_settings
 from evalpair.store.commits import Store
@@ -39,9 +32,7 @@ def status_of(workspace: Workspace) -> Status:
     is_up_to_date = unchanged_outcome(workspace) is not None
     reasons = {(item.plan, item.candidate): item.reason for item in last.waiting if is_up_to_date}
     due = [(job.plan.name, job.candidate.model) for job in jobs]
-    waiting += [
-        Waiting(*key, reasons.get(key, "it has new evidence, for the next run to judge")) for key in due
-    ]
+    waiting += [Waiting(*key, reasons.get(key, "it has new evidence, for the next run to judge")) for key in due]
     held_up = {(item.plan, item.candidate) for item in waiting}
     decisions = [
         {name: row[name] for name in ("comparison_id", "plan", "candidate", "decision", "created_at")}
@@ -58,11 +49,5 @@ def status_of(workspace: Workspace) -> Status:
     except PlanError as error:
         problems.append(Problem(str(workspace.settings), str(error)))
     return Status(
-        last.ended_at or None,
-        is_locked(workspace.run_lock),
-        is_up_to_date,
-        waiting,
-        problems,
-        last.ignored,
-        decisions,
+        last.ended_at or None, is_locked(workspace.run_lock), is_up_to_date, waiting, problems, last.ignored, decisions
     )

@@ -48,12 +48,9 @@ def decide_in_turn(
             and plan.family_size <= case.plan.family_size
         }
         suspects = (
-            store.load_run(runs[run_id])
-            for run_id in _judged_before_the_rule(case, decisions, same_rule, runs)
+            store.load_run(runs[run_id]) for run_id in _judged_before_the_rule(case, decisions, same_rule, runs)
         )
-        history = History(
-            decisions, plans_in_force, same_rule, inherited_contents(case.verified, suspects), moves_of
-        )
+        history = History(decisions, plans_in_force, same_rule, inherited_contents(case.verified, suspects), moves_of)
         found = concluded[case.identity["comparison_id"]] = conclude(case, history)
         decisions += found["decisions"].to_pylist()
     return list(concluded.values())

@@ -5,15 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import yaml
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    WithJsonSchema,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
 from pydantic_core import ErrorDetails
 
 from evalpair.errors import PlanError, suggestion
@@ -36,9 +28,7 @@ class Document(BaseModel):
             return given
         for key in given:
             if key not in cls.model_fields:
-                fix = (
-                    suggestion(str(key), cls.model_fields) or f" The keys are: {', '.join(cls.model_fields)}."
-                )
+                fix = suggestion(str(key), cls.model_fields) or f" The keys are: {', '.join(cls.model_fields)}."
                 raise ValueError(f"unknown key '{key}'.{fix}")
         return {key: value for key, value in given.items() if value is not None}
 
@@ -112,7 +102,5 @@ class _TextLoader(yaml.SafeLoader):
         keys = [key.value for key, _ in node.value]
         for position, (key, _) in enumerate(node.value):
             if key.value in keys[:position]:
-                raise yaml.YAMLError(
-                    f"line {key.start_mark.line + 1} repeats the key '{key.value}'. Keep one."
-                )
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key '{key.value}'. Keep one.")
         return super().construct_mapping(node, deep)

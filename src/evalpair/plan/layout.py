@@ -44,26 +44,16 @@ class Columns(Document):
 class Layout(Document):
     """Given by options, by a plan, or by a small YAML file beside the table."""
 
-    format: Format | None = Field(
-        default=None, description="Read files as this format instead of recognising it."
-    )
+    format: Format | None = Field(default=None, description="Read files as this format instead of recognising it.")
     dataset: Text | None = Field(default=None, description="The dataset's name. Default: the file's name.")
     columns: Columns = Field(default_factory=Columns, description="Columns by role.")
-    scores: Names = Field(
-        default=[], description="Columns that must hold scores. Default: all that mostly do."
-    )
+    scores: Names = Field(default=[], description="Columns that must hold scores. Default: all that mostly do.")
     attributes: Names = Field(default=[], description="Columns that are labels, however they look.")
     statuses: dict[str, Status] = Field(default={}, description="What the file's own status words mean.")
-    settings: dict[str, str] = Field(
-        default={}, description="What the run was made with, such as judge or threshold."
-    )
+    settings: dict[str, str] = Field(default={}, description="What the run was made with, such as judge or threshold.")
     sheet: Text | None = Field(default=None, description="The sheet to read, where several hold tables.")
-    encoding: Text = Field(
-        default="utf-8", description="Encoding of text files that have no byte-order mark."
-    )
-    decimal: Literal[".", ","] | None = Field(
-        default=None, description="The decimal mark, where it is ambiguous."
-    )
+    encoding: Text = Field(default="utf-8", description="Encoding of text files that have no byte-order mark.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark, where it is ambiguous.")
     excerpt_length: int = Field(
         default=1000, ge=0, le=100_000, description="Characters kept of each input and output; 0 keeps none."
     )

@@ -42,62 +42,44 @@ def suggests_lower(name: str) -> bool:
 class Metric(Document):
     name: Text = Field(description="The score's column or the harness's name for it.")
     datasets: Names = Field(
-        default=[],
-        description="Names, patterns or harness groups. Default: every baseline dataset with this metric.",
+        default=[], description="Names, patterns or harness groups. Default: every baseline dataset with this metric."
     )
     direction: Direction | None = Field(
-        default=None,
-        description="Which way is better. Default higher; required if the name suggests otherwise.",
+        default=None, description="Which way is better. Default higher; required if the name suggests otherwise."
     )
     units: Text | None = Field(default=None, description="What the metric is measured in, for the record.")
     test: Test = Field(
         default="superiority", description="Default: non_inferiority with a margin, superiority without."
     )
     margin: Margin | None = Field(
-        default=None,
-        description="The loss you accept, in the metric's units. Equivalence also takes [low, high].",
+        default=None, description="The loss you accept, in the metric's units. Equivalence also takes [low, high]."
     )
     relative_margin: Positive | None = Field(
-        default=None,
-        description="For cost or latency: the rise you accept, as a share of the baseline's mean.",
+        default=None, description="For cost or latency: the rise you accept, as a share of the baseline's mean."
     )
-    gain: Positive | None = Field(
-        default=None, description="The improvement required, in the metric's units."
-    )
+    gain: Positive | None = Field(default=None, description="The improvement required, in the metric's units.")
     relative_gain: Annotated[float, Field(gt=0, lt=1)] | None = Field(
-        default=None,
-        description="For cost or latency: the saving required, as a share of the baseline's mean.",
+        default=None, description="For cost or latency: the saving required, as a share of the baseline's mean."
     )
-    reason: Text | None = Field(
-        default=None, description="Why that margin is acceptable. Required with a margin."
-    )
+    reason: Text | None = Field(default=None, description="Why that margin is acceptable. Required with a margin.")
     range: tuple[Number, Number] | None = Field(
         default=None, description="The lowest and highest possible score. Pass/fail needs none."
     )
-    floor: Number | None = Field(
-        default=None, description="The candidate's own mean must be shown to exceed this."
-    )
+    floor: Number | None = Field(default=None, description="The candidate's own mean must be shown to exceed this.")
     ceiling: Number | None = Field(default=None, description="The floor's counterpart when lower is better.")
     on_missing: Policy | None = Field(
-        default=None,
-        description="What a missing result counts as. Default: a pass must hold under all three.",
+        default=None, description="What a missing result counts as. Default: a pass must hold under all three."
     )
     pool: Literal["unit", "equal"] | None = Field(
         default=None, description="Make the datasets one gate, weighted by unit or equally."
     )
-    slice: dict[str, Label] = Field(
-        default={}, description="Judge only the units whose attributes have these values."
-    )
+    slice: dict[str, Label] = Field(default={}, description="Judge only the units whose attributes have these values.")
     cluster: ClusterColumn | None = Field(
-        default=None,
-        description="Overrides the plan's cluster; `dataset` makes each pooled dataset one cluster.",
+        default=None, description="Overrides the plan's cluster; `dataset` makes each pooled dataset one cluster."
     )
-    weighting: Literal["unit", "cluster"] = Field(
-        default="unit", description="`cluster` compares cluster means."
-    )
+    weighting: Literal["unit", "cluster"] = Field(default="unit", description="`cluster` compares cluster means.")
     interval: Literal["default", "distribution_free"] = Field(
-        default="default",
-        description="`distribution_free` is wider, and holds for any scores within the range.",
+        default="default", description="`distribution_free` is wider, and holds for any scores within the range."
     )
     sample_size: int | None = Field(default=None, ge=1, description="Overrides the plan's sample size.")
 
@@ -123,9 +105,7 @@ class Metric(Document):
         if self.test == "monitor":
             return None, None
         if self.test == "equivalence":
-            return (
-                self.margin if isinstance(self.margin, tuple) else (-self.largest_margin, self.largest_margin)
-            )
+            return self.margin if isinstance(self.margin, tuple) else (-self.largest_margin, self.largest_margin)
         least = (self.gain or 0.0) - self.largest_margin
         return (least, None) if sign > 0 else (None, 0.0 - least)
 
@@ -152,9 +132,7 @@ class Metric(Document):
             raise ValueError(f"{given[0]} has no meaning for test {self.test}. Remove it or change the test")
         if not given and "margin" in allowed:
             raise ValueError(f"test {self.test} needs a margin, in the metric's units. There is no default")
-        if isinstance(self.margin, tuple) and not (
-            self.test == "equivalence" and self.margin[0] < 0 < self.margin[1]
-        ):
+        if isinstance(self.margin, tuple) and not (self.test == "equivalence" and self.margin[0] < 0 < self.margin[1]):
             raise ValueError("margin [low, high] is for equivalence, with low below 0 and high above 0")
         if given and "margin" in given[0] and not self.reason:
             raise ValueError("reason is required with a margin. Say why that loss is acceptable")
@@ -163,9 +141,7 @@ class Metric(Document):
     @model_validator(mode="after")
     def _limits_fit_the_scale(self) -> Self:
         if self.direction is None and suggests_lower(self.name):
-            raise ValueError(
-                f"lower may be better for '{self.name}', so its direction must be given: higher or lower"
-            )
+            raise ValueError(f"lower may be better for '{self.name}', so its direction must be given: higher or lower")
         if self.relative_limit is not None:
             if self.direction != "lower" or words_of(self.name).isdisjoint({"cost", "latency", "token"}):
                 raise ValueError(

@@ -30,9 +30,7 @@ def is_pattern(text: str) -> bool:
 
 class StopRule(Document):
     column: Text = Field(description="A column that marks or counts severe failures.")
-    max_count: int = Field(
-        default=0, ge=0, description="The most that the candidate may have, over all its rows."
-    )
+    max_count: int = Field(default=0, ge=0, description="The most that the candidate may have, over all its rows.")
     datasets: Names = Field(default=[], description="Default: every dataset that has the column.")
     reason: Text | None = Field(default=None, description="Why such a failure is severe, for the record.")
 
@@ -48,49 +46,27 @@ class Plan(Document):
     pinned: dict[str, Label] = Field(
         default={}, description="Prompt, tool and dataset versions. A run that declares another is refused."
     )
-    must_match: Names = Field(
-        default=[], description="Run settings that both runs must declare, with equal values."
-    )
-    may_differ: Names = Field(
-        default=[], description="Run settings under test, which would otherwise have to match."
-    )
+    must_match: Names = Field(default=[], description="Run settings that both runs must declare, with equal values.")
+    may_differ: Names = Field(default=[], description="Run settings under test, which would otherwise have to match.")
     unit: Text = Field(default="unit", description="What one paired item is called: query, issue, seed.")
-    repeats: int | None = Field(
-        default=None, ge=1, description="Repeats that every unit must have in each run."
-    )
+    repeats: int | None = Field(default=None, ge=1, description="Repeats that every unit must have in each run.")
     unequal_repeats: bool = Field(default=False, description="Accept units repeated more often on one side.")
     cluster: ClusterColumn | None = Field(
-        default=None,
-        description="The attribute whose units move together, or `none`. Default: `cluster`, if present.",
+        default=None, description="The attribute whose units move together, or `none`. Default: `cluster`, if present."
     )
-    alpha: float = Field(
-        default=0.025, ge=1e-5, le=0.2, description="The one-sided rate of false passes allowed."
-    )
-    looks: int = Field(
-        default=1, ge=1, le=100, description="How often a candidate may be judged on new evidence."
-    )
+    alpha: float = Field(default=0.025, ge=1e-5, le=0.2, description="The one-sided rate of false passes allowed.")
+    looks: int = Field(default=1, ge=1, le=100, description="How often a candidate may be judged on new evidence.")
     sample_size: int | None = Field(
         default=None, ge=1, description="Units that each gate needs. Until then a candidate waits, unjudged."
     )
-    power: float = Field(
-        default=0.8, gt=0, lt=1, description="The chance of passing that sizes are planned for."
-    )
-    on_missing: Policy | None = Field(
-        default=None, description="The missing-result policy of metrics that name none."
-    )
-    resamples: int = Field(
-        default=10_000, ge=99, le=100_000_000, description="Permutation and bootstrap draws."
-    )
-    seed: int = Field(
-        default=0, ge=0, lt=2**63, description="The same seed gives the same numbers, bit for bit."
-    )
+    power: float = Field(default=0.8, gt=0, lt=1, description="The chance of passing that sizes are planned for.")
+    on_missing: Policy | None = Field(default=None, description="The missing-result policy of metrics that name none.")
+    resamples: int = Field(default=10_000, ge=99, le=100_000_000, description="Permutation and bootstrap draws.")
+    seed: int = Field(default=0, ge=0, lt=2**63, description="The same seed gives the same numbers, bit for bit.")
     metrics: list[Metric] = Field(min_length=1, description="Gates and monitored metrics.")
-    stop_rules: list[StopRule] = Field(
-        default=[], description="Severe failures that no average can outweigh."
-    )
+    stop_rules: list[StopRule] = Field(default=[], description="Severe failures that no average can outweigh.")
     success: Text | None = Field(
-        default=None,
-        description="The metric that counts successes for cost. Default: the first that is pass/fail.",
+        default=None, description="The metric that counts successes for cost. Default: the first that is pass/fail."
     )
     slices: Names = Field(default=[], description="Attributes to break each result down by.")
     queue_size: int = Field(default=25, ge=1, le=1000, description="Units queued for each metric and reason.")
@@ -101,8 +77,7 @@ class Plan(Document):
     risks: Text | None = Field(default=None, description="What this eval doesn't cover.")
     rollback: Text | None = Field(default=None, description="How to go back to the baseline.")
     post_hoc: Text | None = Field(
-        default=None,
-        description="Why the rule was set after the results. Lifts the blocks, and says so everywhere.",
+        default=None, description="Why the rule was set after the results. Lifts the blocks, and says so everywhere."
     )
 
     @field_validator("post_hoc")
@@ -126,9 +101,7 @@ class Plan(Document):
     @model_validator(mode="after")
     def _alpha_can_be_resolved(self) -> Self:
         if self.alpha_per_test < 1e-6:
-            raise ValueError(
-                "alpha, split over the candidates and looks, is below 1e-6. Raise it or use fewer"
-            )
+            raise ValueError("alpha, split over the candidates and looks, is below 1e-6. Raise it or use fewer")
         return self
 
     @property
@@ -170,12 +143,9 @@ class Plan(Document):
     def rule_hash(self) -> str:
         """Changes only with what decides a pass, so a renamed or reworded plan is the same rule."""
         rule = self._declared(PROSE | REPORTING | {"candidates"}, METRIC_PROSE)
-        gates = [
-            fields for fields, metric in zip(rule["metrics"], self.metrics, strict=True) if metric.is_gate
-        ]
+        gates = [fields for fields, metric in zip(rule["metrics"], self.metrics, strict=True) if metric.is_gate]
         plain = [
-            {key: value for key, value in gate.items() if (key, value) != ("direction", "higher")}
-            for gate in gates
+            {key: value for key, value in gate.items() if (key, value) != ("direction", "higher")} for gate in gates
         ]
         return digest(rule | {"metrics": sorted(map(digest, plain))})
 

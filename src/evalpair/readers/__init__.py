@@ -52,9 +52,7 @@ def read_source(source: Source, general: Layout, options: Layout) -> Reading:
         message = str(error)
     except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
         message = f"{source.path}: {error.strerror}."
-    return Reading(
-        unreadable=[Unreadable(masked(str(source.path)), masked(dataset), masked(message), source.groups)]
-    )
+    return Reading(unreadable=[Unreadable(masked(str(source.path)), masked(dataset), masked(message), source.groups)])
 
 
 def read_frame(frame: Any, name: str, dataset: str, layout: Layout) -> Reading:
@@ -67,9 +65,7 @@ def read_frame(frame: Any, name: str, dataset: str, layout: Layout) -> Reading:
         )
 
 
-def _read(
-    connection: duckdb.DuckDBPyConnection, source: Source, layout: Layout, dataset: str, format: str
-) -> Reading:
+def _read(connection: duckdb.DuckDBPyConnection, source: Source, layout: Layout, dataset: str, format: str) -> Reading:
     path = source.path
     if format == "lm_eval":
         return read_lm_eval(path, layout, dataset, needs_results=bool(source.root) and not layout.format)

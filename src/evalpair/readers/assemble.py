@@ -10,20 +10,7 @@ import pyarrow.compute as pc
 
 from evalpair.errors import InputError
 from evalpair.readers.credentials import masked_column
-from evalpair.run import (
-    CLUSTER,
-    COST,
-    ITEMS,
-    LATENCY,
-    OK,
-    RESOURCES,
-    TEXT,
-    UNGRADED,
-    Indices,
-    Run,
-    Score,
-    Unreadable,
-)
+from evalpair.run import CLUSTER, COST, ITEMS, LATENCY, OK, RESOURCES, TEXT, UNGRADED, Indices, Run, Score, Unreadable
 
 Locate = Callable[[int], str]  # a row's position -> "line 7"
 TextColumn: TypeAlias = pa.Array | Sequence[str | None]
@@ -64,23 +51,15 @@ def assemble(
     order, repeated = sort_rows(unit_ids, repeats)
     if len(repeated):
         first, second = sorted(map(int, order[repeated[0] : repeated[0] + 2]))
-        fix = (
-            "Give each a different repeat"
-            if repeats[first].is_valid
-            else "Add a `repeat` column if these are reruns"
-        )
+        fix = "Give each a different repeat" if repeats[first].is_valid else "Add a `repeat` column if these are reruns"
         problem = f"id '{unit_ids[first]}' is also at {locate(first)}. {fix}, or name more id columns."
         raise InputError(source, problem, locate(second))
-    columns = [
-        _text(items.pop(name)).take(order) if name in items else pa.nulls(size, TEXT) for name in ITEMS.names
-    ]
+    columns = [_text(items.pop(name)).take(order) if name in items else pa.nulls(size, TEXT) for name in ITEMS.names]
     labels = {name: masked_column(_text(attributes.pop(name)).take(order)) for name in list(attributes)}
     return Run(
         items=pa.table(columns, schema=ITEMS),
         scores={name: _settled(name, score, order, source, locate) for name, score in scores.items()},
-        attributes={
-            name: column for name, column in labels.items() if column.null_count < size or name == CLUSTER
-        },
+        attributes={name: column for name, column in labels.items() if column.null_count < size or name == CLUSTER},
         **about,
     )
 

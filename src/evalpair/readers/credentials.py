@@ -47,9 +47,7 @@ def safe_settings(prefix: str, arguments: Any) -> dict[str, str]:
 
 def safe_name(name: str) -> str:
     """A model can be named by a URL, with a password before the host or a key after the path."""
-    return masked(
-        name if name.startswith("file:") else re.sub(r"(://)(?:[^/\s]*@)?([^/?#\s]*)\S*", r"\1\2", name)
-    )
+    return masked(name if name.startswith("file:") else re.sub(r"(://)(?:[^/\s]*@)?([^/?#\s]*)\S*", r"\1\2", name))
 
 
 def is_secret(key: str) -> bool:

@@ -39,9 +39,7 @@ def _json_kind(path: Path, head: str) -> str | None:
         return "inspect"
     if has("doc_id", "doc") and (has("resps") or task_of(path)):
         return "lm_eval"
-    if re.match(r'\s*\{\s*"results"\s*:\s*\{', head) and (
-        has("configs") or has("alias") or has_timestamp(path)
-    ):
+    if re.match(r'\s*\{\s*"results"\s*:\s*\{', head) and (has("configs") or has("alias") or has_timestamp(path)):
         return "lm_eval"
     if (
         has("evalId", "results")

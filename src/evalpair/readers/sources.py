@@ -49,9 +49,7 @@ class Source:
     def stamp(self) -> str:
         """Changes when the file does. Tools that restore the modification time can't restore the change time."""
         states = [
-            (path.name, path.stat())
-            for path in (self.path, *self.sidecars, *companions(self.path))
-            if path.exists()
+            (path.name, path.stat()) for path in (self.path, *self.sidecars, *companions(self.path)) if path.exists()
         ]
         return digest([(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states])
 
@@ -71,9 +69,7 @@ def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
             if not _is_hidden(name) and not name.endswith(SIDECAR)
         ]
     wanted = {source: _may_hold_results(source.path, layout) for source in sources}
-    return [source for source in sources if wanted[source]], [
-        source.path for source in sources if not wanted[source]
-    ]
+    return [source for source in sources if wanted[source]], [source.path for source in sources if not wanted[source]]
 
 
 def _may_hold_results(path: Path, layout: Layout) -> bool:

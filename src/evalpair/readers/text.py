@@ -56,14 +56,8 @@ def json_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BY
     held = ""
     for chunk in text_chunks(path, encoding, limit):
         text = held + chunk
-        end = len(text) - len(
-            re.findall(r"(?:\\[\\\w]*)?$", text[-64:])[0]
-        )  # an escape may go on in the next chunk
-        yield (
-            _HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", text[:end])
-            if "\\ud" in text
-            else text[:end]
-        )
+        end = len(text) - len(re.findall(r"(?:\\[\\\w]*)?$", text[-64:])[0])  # an escape may go on in the next chunk
+        yield (_HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", text[:end]) if "\\ud" in text else text[:end])
         held = text[end:]
     yield held
 
@@ -79,12 +73,8 @@ class LineGauge:
         for chunk in chunks:
             unbroken = 0 if "\n" in chunk else unbroken + CHUNK_BYTES
             if unbroken > limits.RECORD_BYTES:
-                raise InputError(
-                    self.path, f"a line is longer than the limit of {limits.size(limits.RECORD_BYTES)}."
-                )
-            self.longest = max(
-                self.longest, 2 * unbroken + 4 * CHUNK_BYTES
-            )  # UTF-8 can be longer than the source
+                raise InputError(self.path, f"a line is longer than the limit of {limits.size(limits.RECORD_BYTES)}.")
+            self.longest = max(self.longest, 2 * unbroken + 4 * CHUNK_BYTES)  # UTF-8 can be longer than the source
             self.has_quotes = self.has_quotes or '"' in chunk
             self.last_character = chunk[-1:] or self.last_character
             yield chunk

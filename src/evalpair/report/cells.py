@@ -21,7 +21,9 @@ Views = Mapping[str, Sequence[Row]]
 def by_comparison(tables: Tables) -> list[dict[str, list[Row]]]:
     """Each comparison's rows of every view, but for the row-per-unit `deltas`."""
     views = [view for view in tables if view != "deltas"]
-    grouped = {key: {view: [] for view in views} for key in tables["decisions"]["comparison_id"].to_pylist()}  # type: ignore[var-annotated]
+    grouped: dict[str, dict[str, list[Row]]] = {
+        key: {view: [] for view in views} for key in tables["decisions"]["comparison_id"].to_pylist()
+    }
     for view in views:
         for row in tables[view].to_pylist():
             grouped[row["comparison_id"]][view].append(row)
@@ -67,13 +69,7 @@ def result_cells(row: Row) -> dict[str, str]:
         "metric": result_name(row),
         "better": row["direction"],
         "n": f"{row['n_units']:,}" + (f" in {row['n_clusters']:,}" if clustered else ""),
-        **dict(
-            zip(
-                ("baseline", "candidate"),
-                distinct_pair(row["baseline_mean"], row["candidate_mean"]),
-                strict=True,
-            )
-        ),
+        **dict(zip(("baseline", "candidate"), distinct_pair(row["baseline_mean"], row["candidate_mean"]), strict=True)),
         "delta": number(row["delta"], signed=True, limits=limits_of(row)),
         "interval": interval_of(row),
         "needs": requirement(row),

@@ -3,23 +3,11 @@
 from collections.abc import Sequence
 
 from evalpair.phrases import listing, number
-from evalpair.report.cells import (
-    DECISION_LABELS,
-    Views,
-    by_comparison,
-    result_cells,
-    result_title,
-    slice_cells,
-)
+from evalpair.report.cells import DECISION_LABELS, Views, by_comparison, result_cells, result_title, slice_cells
 from evalpair.report.terminal import say, show_table
 from evalpair.tables import Row, Tables
 
-_STYLES = {
-    "pass": "bold green",
-    "fail": "bold red",
-    "inconclusive": "bold yellow",
-    "not_comparable": "bold magenta",
-}
+_STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow", "not_comparable": "bold magenta"}
 NOTES_SHOWN, SLICES_SHOWN = 8, 12
 
 
@@ -31,9 +19,7 @@ def show_comparisons(tables: Tables) -> None:
 
 def _show(views: Views) -> None:
     (decision,) = views["decisions"]
-    stored = f"  (plan {decision['plan']}, id {decision['comparison_id']})" * (
-        decision["preregistered"] is not None
-    )
+    stored = f"  (plan {decision['plan']}, id {decision['comparison_id']})" * (decision["preregistered"] is not None)
     heading = f"{DECISION_LABELS[decision['decision']]}  {decision['candidate']} against {decision['baseline']}{stored}"
     say(heading, _STYLES[decision["decision"]])
     show_table([result_cells(row) for row in views["results"]])
@@ -52,9 +38,7 @@ def _show(views: Views) -> None:
 def _show_slices(views: Views) -> None:
     for result in views["results"]:
         slices = [row for row in views["slices"] if row["result_id"] == result["result_id"]]
-        largest = sorted(
-            slices, key=lambda row: (not row["against_the_mean"], -abs(row["share_of_change"] or 0))
-        )
+        largest = sorted(slices, key=lambda row: (not row["against_the_mean"], -abs(row["share_of_change"] or 0)))
         if slices:
             say(
                 f"Slices of {result_title(result)}"
@@ -75,9 +59,7 @@ def _grouped(checks: Sequence[Row]) -> list[str]:
 
 def _details(views: Views) -> list[str]:
     titles = {row["result_id"]: result_title(row) for row in views["results"]}
-    notes = [
-        f"flag ({titles[row['result_id']]}): {row['message']} {row['next_step']}" for row in views["flags"]
-    ]
+    notes = [f"flag ({titles[row['result_id']]}): {row['message']} {row['next_step']}" for row in views["flags"]]
     for row in views["results"]:
         if row["n_missing"]:
             notes.append(
@@ -90,7 +72,5 @@ def _details(views: Views) -> list[str]:
             f"{row['only_candidate_passes']:,} only the candidate, {row['both_fail']:,} neither."
         )
     if views["results"]:
-        notes.append(
-            f"alpha: {number(views['results'][0]['alpha'])} at each end of an interval; p is two-sided."
-        )
+        notes.append(f"alpha: {number(views['results'][0]['alpha'])} at each end of an interval; p is two-sided.")
     return notes

@@ -44,15 +44,12 @@ def render(dossiers: Sequence[Dossier], format: str) -> str:
 
 def queue_csv(entries: Sequence[Row]) -> str:
     stream = io.StringIO()
-    stream.write(
-        "\N{ZERO WIDTH NO-BREAK SPACE}"
-    )  # Excel takes a file without this mark for a legacy encoding
+    stream.write("\N{ZERO WIDTH NO-BREAK SPACE}")  # Excel takes a file without this mark for a legacy encoding
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COMPARISON_VIEWS["inspection_queue"].columns)
     for entry in (entry | {"slices": "; ".join(entry["slices"] or [])} for entry in entries):
         writer.writerow(
-            "'" + cell if isinstance(cell, str) and _NOT_LEFT_AS_TEXT.match(cell) else cell
-            for cell in entry.values()
+            "'" + cell if isinstance(cell, str) and _NOT_LEFT_AS_TEXT.match(cell) else cell for cell in entry.values()
         )
     return stream.getvalue()
 

@@ -22,10 +22,7 @@ def record_markdown(dossier: Dossier) -> str:
     decision = dossier.decision
     title = escaped(f"{decision['candidate']} against {decision['baseline']}")
     blocks = [f"## {DECISION_LABELS[decision['decision']]}: {title}", escaped(decision["summary"])]
-    blocks += [
-        _table([result_cells(row) for row in dossier.results]),
-        f"**Next:** {escaped(decision['next_step'])}",
-    ]
+    blocks += [_table([result_cells(row) for row in dossier.results]), f"**Next:** {escaped(decision['next_step'])}"]
     if dossier.successor:
         blocks.insert(1, f"**Superseded by comparison {dossier.successor}.**")
     for entry in swap_record(dossier):
@@ -42,7 +39,5 @@ def _bullets(lines: Sequence[str]) -> str:
 
 
 def _table(rows: Sequence[dict[str, str]]) -> str:
-    lines = (
-        [[*rows[0]], ["---"] * len(rows[0]), *([*map(escaped, row.values())] for row in rows)] if rows else []
-    )
+    lines = [[*rows[0]], ["---"] * len(rows[0]), *([*map(escaped, row.values())] for row in rows)] if rows else []
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -7,26 +7,16 @@ from evalpair.report.terminal import say, show_table
 from evalpair.tables import Row
 
 
-def show_outlook(
-    target: float, gates: Sequence[Row], joint_power: float | None, left_out: Sequence[str]
-) -> None:
+def show_outlook(target: float, gates: Sequence[Row], joint_power: float | None, left_out: Sequence[str]) -> None:
     is_joint = any(row["units_needed_jointly"] != row["units_needed"] for row in gates)
     show_table([_cells(row, is_joint, any(row["cluster_size"] > 1 for row in gates)) for row in gates])
-    say(
-        f"Sizes and margins are for {percent(target)} power, at a one-sided alpha of {number(gates[0]['alpha'])}."
-    )
+    say(f"Sizes and margins are for {percent(target)} power, at a one-sided alpha of {number(gates[0]['alpha'])}.")
     say("They hold if the true delta (for a floor, the mean) is as assumed; --difference changes it.")
     if any(row["units_needed"] is None for row in gates):
-        say(
-            "Where no size is shown, the assumed value is at or beyond the limit, and no amount of data would pass."
-        )
+        say("Where no size is shown, the assumed value is at or beyond the limit, and no amount of data would pass.")
     if is_joint:
-        chance = f" At these sizes all pass together {percent(joint_power)} of the time." * (
-            joint_power is not None
-        )
-        say(
-            f"Every gate must pass, so each needs the larger joint size.{chance} Gates that move together do better."
-        )
+        chance = f" At these sizes all pass together {percent(joint_power)} of the time." * (joint_power is not None)
+        say(f"Every gate must pass, so each needs the larger joint size.{chance} Gates that move together do better.")
     for reason in left_out:
         say(f"Left out, {reason}", "yellow")
 
@@ -35,18 +25,10 @@ def _cells(row: Row, is_joint: bool, is_clustered: bool) -> dict[str, str]:
     def size(value: int | None) -> str:
         return "none" if value is None else f"{value:,}"
 
-    cells = {
-        "gate": row["gate"],
-        "assumed": number(row["assumed_value"]),
-        "units needed": size(row["units_needed"]),
-    }
+    cells = {"gate": row["gate"], "assumed": number(row["assumed_value"]), "units needed": size(row["units_needed"])}
     if is_clustered:
         cells["clusters needed"] = size(row["clusters_needed"])
     if is_joint:
         cells["units, jointly"] = size(row["units_needed_jointly"])
     margin = number(row["smallest_margin"])
-    return cells | {
-        "at size": size(row["n_units"]),
-        "power": percent(row["power"]),
-        "smallest margin": margin,
-    }
+    return cells | {"at size": size(row["n_units"]), "power": percent(row["power"]), "smallest margin": margin}

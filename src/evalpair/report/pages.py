@@ -35,17 +35,9 @@ def report_page(dossiers: Sequence[Dossier]) -> str:
 def index_page(histories: Sequence[PlanHistory]) -> str:
     def plot(history: PlanHistory) -> Any:
         shown = [row for row in history.decisions if row["comparison_id"] in history.results]
-        return (
-            plots.over_time(shown, [history.results[row["comparison_id"]] for row in shown])
-            if shown
-            else None
-        )
+        return plots.over_time(shown, [history.results[row["comparison_id"]] for row in shown]) if shown else None
 
-    return (
-        _templates()
-        .get_template("index.html.j2")
-        .render(plans=[(history, plot(history)) for history in histories])
-    )
+    return _templates().get_template("index.html.j2").render(plans=[(history, plot(history)) for history in histories])
 
 
 def _comparison(dossier: Dossier) -> dict[str, Any]:
@@ -60,12 +52,7 @@ def _comparison(dossier: Dossier) -> dict[str, Any]:
         "views": views,
         "results": results,
         "signature": next(
-            (
-                row
-                for row in dossier.signatures[::-1]
-                if row["comparison_id"] == dossier.decision["comparison_id"]
-            ),
-            None,
+            (row for row in dossier.signatures[::-1] if row["comparison_id"] == dossier.decision["comparison_id"]), None
         ),
         "successor": dossier.successor,
         "blocking": [gate for gate in views["gates"] if gate["status"] != "pass"],
@@ -102,17 +89,13 @@ def _detail(dossier: Dossier, result: Row) -> dict[str, Any]:
         "clusters": bars(clusters, [row["cluster"] for row in clusters]),
         "slice_plot": bars(largest, [f"{row['attribute']}={row['value']}" for row in largest]),
         "slices": slices,
-        "leading": max(slices, key=lambda row: row["share_of_change"])
-        if len(slices) > 1 and result["delta"]
-        else None,
+        "leading": max(slices, key=lambda row: row["share_of_change"]) if len(slices) > 1 and result["delta"] else None,
     }
 
 
 def _cost_plot(costs: Sequence[Row], results: Sequence[Row]) -> Any:
     for measure in ("cost_mean", "latency_mean"):
-        known = {
-            row["dataset"]: row for row in costs if row["measure"] == measure and row["delta"] is not None
-        }
+        known = {row["dataset"]: row for row in costs if row["measure"] == measure and row["delta"] is not None}
         for result in results:
             if result["dataset"] in known and result["metric"].lower() not in ("cost", "latency"):
                 return plots.cost_against_quality(known[result["dataset"]], result)

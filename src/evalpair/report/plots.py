@@ -38,24 +38,16 @@ def forest(dossier: Dossier, names: Sequence[str]) -> Axes:
             for gate in dossier.of("gates", row)
             if gate["kind"] in ("floor", "ceiling") and gate["status"] != "pass"
         ]
-        note = (
-            "".join(f"; {gate['kind']}: {gate['status']}" for gate in unmet)
-            or f"; {row['direction']} is better"
-        )
+        note = "".join(f"; {gate['kind']}: {gate['status']}" for gate in unmet) or f"; {row['direction']} is better"
         for offset, other in zip((-0.16, -0.27), others[row["result_id"]], strict=False):
             plot.plot(
-                [other["ci_low"] * scale, other["ci_high"] * scale],
-                [line + offset] * 2,
-                color=colour,
-                linewidth=0.8,
+                [other["ci_low"] * scale, other["ci_high"] * scale], [line + offset] * 2, color=colour, linewidth=0.8
             )
         plot.text(-1.15, line, label(name), ha="right", va="center", color=INK)
         plot.text(1.15, line - 0.04, f"{result_cells(row)['delta']}  {interval_of(row)}", color=INK)
         plot.text(1.15, line + 0.36, row["verdict"] + note, color=MUTED, size=8)
         for limit in filter(None, (row["limit_low"], row["limit_high"])):
-            plot.plot(
-                [limit * scale] * 2, [line - 0.3, line + 0.2], color=INK, linewidth=1.2, linestyle=(0, (2, 1))
-            )
+            plot.plot([limit * scale] * 2, [line - 0.3, line + 0.2], color=INK, linewidth=1.2, linestyle=(0, (2, 1)))
             plot.text(
                 limit * scale,
                 line + 0.45,
@@ -80,9 +72,7 @@ def forest(dossier: Dossier, names: Sequence[str]) -> Axes:
 def _other_treatments(dossier: Dossier, result: Row) -> list[Row]:
     rows = dossier.of("sensitivity", result) if result["n_missing"] else []
     return [
-        row
-        for row in rows
-        if row["decides"] and row["treatment"] != result["on_missing"] and row["ci_low"] is not None
+        row for row in rows if row["decides"] and row["treatment"] != result["on_missing"] and row["ci_low"] is not None
     ]
 
 
@@ -90,18 +80,10 @@ def _other_treatments(dossier: Dossier, result: Row) -> list[Row]:
 def histogram(bins: Sequence[Row], height: str, axis_label: str, observed: float, word: str) -> Axes:
     plot = axes(*SMALL, left=0.2 if height == "probability" else 0.6)
     edges = [*(row["bin_low"] for row in bins), bins[-1]["bin_high"]]
-    plot.stairs(
-        [row[height] for row in bins], edges, fill=True, color=FAINT if height == "probability" else BLUE
-    )
+    plot.stairs([row[height] for row in bins], edges, fill=True, color=FAINT if height == "probability" else BLUE)
     plot.axvline(observed, color=INK, linestyle="--", linewidth=1.2)
     side = "right" if observed > 0 else "left"
-    plot.text(
-        observed,
-        1.03,
-        f"{word} {number(observed, signed=True)}",
-        transform=plot.get_xaxis_transform(),
-        ha=side,
-    )
+    plot.text(observed, 1.03, f"{word} {number(observed, signed=True)}", transform=plot.get_xaxis_transform(), ha=side)
     plot.set_xlabel(axis_label)
     if height == "probability":
         plot.yaxis.set_visible(False)
@@ -110,24 +92,12 @@ def histogram(bins: Sequence[Row], height: str, axis_label: str, observed: float
 
 
 @as_svg
-def contributions(
-    names: Sequence[str], values: Sequence[float], are_losses: Sequence[bool], axis_label: str
-) -> Axes:
+def contributions(names: Sequence[str], values: Sequence[float], are_losses: Sequence[bool], axis_label: str) -> Axes:
     plot = axes(SMALL[0], 0.2 * len(names) + 0.65, left=1.75, right=0.35, top=0.1)
-    bars = plot.barh(
-        range(len(names)), values, color=[RED if is_loss else BLUE for is_loss in are_losses], height=0.7
-    )
+    bars = plot.barh(range(len(names)), values, color=[RED if is_loss else BLUE for is_loss in are_losses], height=0.7)
     for line, (bar, name, is_loss) in enumerate(zip(bars, names, are_losses, strict=True)):
         bar.set(hatch="///" * is_loss, edgecolor="white", linewidth=0)
-        plot.text(
-            -0.02,
-            line,
-            label(name, 24),
-            transform=plot.get_yaxis_transform(),
-            ha="right",
-            va="center",
-            size=8.5,
-        )
+        plot.text(-0.02, line, label(name, 24), transform=plot.get_yaxis_transform(), ha="right", va="center", size=8.5)
     plot.axvline(0, color=INK, linewidth=0.8)
     plot.yaxis.set_visible(False)
     plot.set(ylim=(len(names) - 0.5, -0.5), xlabel=axis_label)
@@ -144,19 +114,11 @@ def cost_against_quality(cost: Row, result: Row) -> Axes:
     for limit in filter(None, (result["limit_low"], result["limit_high"])):
         plot.axhline(before[1] + limit, color=INK, linewidth=1, linestyle=(0, (2, 1)))
         plot.text(
-            1,
-            before[1] + limit,
-            "limit",
-            transform=plot.get_yaxis_transform(),
-            ha="right",
-            va="bottom",
-            color=MUTED,
+            1, before[1] + limit, "limit", transform=plot.get_yaxis_transform(), ha="right", va="bottom", color=MUTED
         )
     for point, name, marker, colour in ((before, "baseline", "s", MUTED), (after, "candidate", "o", BLUE)):
         plot.plot(*point, marker, color=colour)
-        plot.annotate(
-            name, point, (6, 5 if name == "baseline" else -12), textcoords="offset points", color=colour
-        )
+        plot.annotate(name, point, (6, 5 if name == "baseline" else -12), textcoords="offset points", color=colour)
     plot.margins(y=0.15)
     widest = max(before[0], after[0]) or 1
     plot.set(

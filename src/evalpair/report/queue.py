@@ -19,12 +19,9 @@ def show_queue(entries: Sequence[Row], most: int, with_text: bool) -> None:
         datasets = {entry["dataset"] for entry in group}
         say(f"{metric} on {min(datasets) if len(datasets) == 1 else count(len(datasets), 'dataset')}", "bold")
         rows = [
-            ({"dataset": entry["dataset"]} if len(datasets) > 1 else {}) | queue_cells(entry)
-            for entry in group[:most]
+            ({"dataset": entry["dataset"]} if len(datasets) > 1 else {}) | queue_cells(entry) for entry in group[:most]
         ]
-        show_table(
-            [{name: cell for name, cell in row.items() if any(other[name] for other in rows)} for row in rows]
-        )
+        show_table([{name: cell for name, cell in row.items() if any(other[name] for other in rows)} for row in rows])
         for entry in group[: most if with_text else 0]:
             texts = {label: " ".join(entry[name].split()) for name, label in _TEXTS.items() if entry[name]}
             for position, (label, text) in enumerate(texts.items()):

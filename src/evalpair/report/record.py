@@ -6,14 +6,7 @@ from dataclasses import dataclass
 
 from evalpair.phrases import count, exact, listing, number, percent
 from evalpair.plan import Metric
-from evalpair.report.cells import (
-    interval_of,
-    requirement,
-    result_cells,
-    result_title,
-    timestamp,
-    treatment_cells,
-)
+from evalpair.report.cells import interval_of, requirement, result_cells, result_title, timestamp, treatment_cells
 from evalpair.report.dossier import Dossier
 from evalpair.tables import Row
 
@@ -38,11 +31,7 @@ def swap_record(dossier: Dossier) -> list[Entry]:
     plan, decision, results = dossier.plan, dossier.decision, dossier.views["results"]
     parts: list[tuple[str, str, Iterable[str | None]]] = [
         ("task", "Task", [plan.task]),
-        (
-            "models",
-            "Model versions",
-            [f"Baseline: {decision['baseline']}", f"Candidate: {decision['candidate']}"],
-        ),
+        ("models", "Model versions", [f"Baseline: {decision['baseline']}", f"Candidate: {decision['candidate']}"]),
         ("versions", "Pinned versions and fingerprints", _versions(dossier)),
         ("metrics", "Metric, direction and units", map(_metric, plan.metrics)),
         (
@@ -70,9 +59,7 @@ def swap_record(dossier: Dossier) -> list[Entry]:
         ("risks", "Remaining risks and rollback", _risks(dossier)),
         ("adoption", "Adoption decision", _adoption(dossier)),
     ]
-    return [
-        Entry(key, label, [*dict.fromkeys(filter(None, lines))] or [UNSTATED]) for key, label, lines in parts
-    ]
+    return [Entry(key, label, [*dict.fromkeys(filter(None, lines))] or [UNSTATED]) for key, label, lines in parts]
 
 
 def _versions(dossier: Dossier) -> Iterator[str]:
@@ -96,18 +83,14 @@ def _margin(rule: Metric) -> str:
     threshold = "".join(f", {key.replace('_', ' ')} {value}" for key, value in given.items())
     scope = "".join(f" where {name}={value}" for name, value in rule.slice.items())
     pooling = f", pooled {'by unit' if rule.pool == 'unit' else 'equally'}" * bool(rule.pool)
-    return f"{rule.name}{scope}: {rule.test}{threshold}{pooling}." + f" Reason: {rule.reason}" * bool(
-        rule.reason
-    )
+    return f"{rule.name}{scope}: {rule.test}{threshold}{pooling}." + f" Reason: {rule.reason}" * bool(rule.reason)
 
 
 def _floors(dossier: Dossier) -> Iterator[str]:
     for gate in dossier.views["gates"]:
         if gate["kind"] in ("floor", "ceiling", "stop_rule"):
             yield f"{gate['status']}: {gate['gate']}; {gate['message']}"
-    yield from (
-        f"Why {rule.column} stops a swap: {rule.reason}" for rule in dossier.plan.stop_rules if rule.reason
-    )
+    yield from (f"Why {rule.column} stops a swap: {rule.reason}" for rule in dossier.plan.stop_rules if rule.reason)
 
 
 def _units(dossier: Dossier) -> Iterator[str]:
@@ -137,9 +120,7 @@ def _interval(dossier: Dossier) -> Iterator[str]:
     split = f"{count(plan.family_size, 'candidate')} and {count(plan.looks, 'look')}"
     yield f"One-sided alpha {exact(plan.alpha)}, split over {split}: {number(plan.alpha_per_test)} at each end"
     yield from (
-        f"{row['metric']}: {_INTERVALS[row['ci_method']]}"
-        for row in dossier.views["results"]
-        if row["ci_method"]
+        f"{row['metric']}: {_INTERVALS[row['ci_method']]}" for row in dossier.views["results"] if row["ci_method"]
     )
 
 
@@ -207,9 +188,7 @@ def _risks(dossier: Dossier) -> Iterator[str | None]:
             f"A kind of {kind} as common as {percent(row['unseen_share'])} could be absent from "
             f"a sample of {row['n_clusters']:,}, as in {row['dataset']}."
         )
-    yield from [f"{row['metric']} on {row['dataset']}: {row['message']}" for row in dossier.views["flags"]][
-        :20
-    ]
+    yield from [f"{row['metric']} on {row['dataset']}: {row['message']}" for row in dossier.views["flags"]][:20]
     yield from [*dict.fromkeys(row["message"] for row in dossier.views["checks"])][:10]
     yield f"Rollback: {dossier.plan.rollback or UNSTATED}"
 

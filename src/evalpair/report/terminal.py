@@ -20,9 +20,7 @@ def printable(text: object) -> str:
 
 def console(stderr: bool = False) -> Console:
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(
-        stderr=stderr, highlight=False, markup=False, emoji=False, width=None if is_terminal else PIPE_WIDTH
-    )
+    return Console(stderr=stderr, highlight=False, markup=False, emoji=False, width=None if is_terminal else PIPE_WIDTH)
 
 
 def say(text: object = "", style: str = "", stderr: bool = False) -> None:

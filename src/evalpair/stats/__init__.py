@@ -8,6 +8,7 @@ from evalpair.stats.clustering import clustering_p
 from evalpair.stats.multiplicity import holm
 from evalpair.stats.permutation import PermutationResult, permutation_test, sign_flip
 from evalpair.stats.power import Design, SampleSize, joint_power, power_at, size_needed, smallest_margin
+from evalpair.stats.sampling import thread_count
 from evalpair.stats.sums import ClusterSums, summarize, summarize_scores
 
 __all__ = [
@@ -33,5 +34,6 @@ __all__ = [
     "smallest_margin",
     "summarize",
     "summarize_scores",
+    "thread_count",
     "unseen_share",
 ]

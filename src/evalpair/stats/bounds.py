@@ -60,9 +60,7 @@ def mean_interval(
     return bound(sums, alpha=alpha, n_resamples=n_resamples, seed=seed, method=method)
 
 
-def bound(
-    sums: ClusterSums, *, alpha: float, n_resamples: int, seed: int, method: str = "default"
-) -> Interval:
+def bound(sums: ClusterSums, *, alpha: float, n_resamples: int, seed: int, method: str = "default") -> Interval:
     """Bound the mean of summarized scores; never with zero width."""
     n_resamples = resamples_for(alpha, n_resamples)
     if method not in METHODS:

@@ -50,9 +50,7 @@ def ratio_change(
     codes = cluster_codes(clusters, n)
     before, before_pull = _ratio(top, as_scores(baseline_bottom, "baseline_bottom", n), codes)
     after, after_pull = _ratio(
-        as_scores(candidate_top, "candidate_top", n),
-        as_scores(candidate_bottom, "candidate_bottom", n),
-        codes,
+        as_scores(candidate_top, "candidate_top", n), as_scores(candidate_bottom, "candidate_bottom", n), codes
     )
     if before_pull is None or after_pull is None:
         return Change(before, after)
@@ -68,11 +66,7 @@ def ratio_change(
 
 
 def quantile_change(
-    baseline: ArrayLike,
-    candidate: ArrayLike,
-    clusters: ArrayLike | None = None,
-    q: float = 0.5,
-    alpha: float = 0.025,
+    baseline: ArrayLike, candidate: ArrayLike, clusters: ArrayLike | None = None, q: float = 0.5, alpha: float = 0.025
 ) -> Change:
     """The change in a quantile: Woodruff's interval for each model, joined by Zou and Donner's MOVER."""
     check_alpha(alpha)

@@ -19,9 +19,7 @@ def jackknife_error(influence: Floats, shares: Floats) -> float:
     return math.sqrt(float(np.square(influence / (1 - shares)).sum()))
 
 
-def residual_moments(
-    shares: Floats, variances: Floats, inflation: Floats, copies: float = 1.0
-) -> tuple[float, float]:
+def residual_moments(shares: Floats, variances: Floats, inflation: Floats, copies: float = 1.0) -> tuple[float, float]:
     """The mean and Satterthwaite df of sum(inflation * residual^2), over clusters repeated `copies` times.
 
     With h the shares and v the variances of the clusters' sums, the residuals have covariance
@@ -36,9 +34,7 @@ def residual_moments(
     low_rank = h * (whole * h - 2 * v)
     hh, hv, vv = add(a * h * h), add(a * h * v), add(a * v * v)
     trace = add(a * (v + low_rank))
-    trace_of_square = (
-        add(a * a * v * (v + 2 * low_rank)) + (whole * hh - hv) ** 2 + hv**2 + 2 * hh * (vv - whole * hv)
-    )
+    trace_of_square = add(a * a * v * (v + 2 * low_rank)) + (whole * hh - hv) ** 2 + hv**2 + 2 * hh * (vv - whole * hv)
     df = trace**2 / trace_of_square if trace_of_square > 0 else 1.0
     return trace, max(1.0, min(df, copies * h.size - 1))
 

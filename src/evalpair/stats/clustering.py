@@ -27,9 +27,7 @@ def clustering_p(deltas: ArrayLike, labels: ArrayLike) -> float:
     between = total(np.square(cluster_totals(scaled, codes)) / sizes)
 
     # Box and Watson's correction: the kurtosis of the deltas times the unevenness of the groups.
-    kurtosis = (
-        (n - 1) * (n * (n + 1) * total(np.square(np.square(scaled))) - 3 * (n - 1)) / ((n - 2) * (n - 3))
-    )
+    kurtosis = (n - 1) * (n * (n + 1) * total(np.square(np.square(scaled))) - 3 * (n - 1)) / ((n - 2) * (n - 3))
     unevenness = total(1 / sizes) - k * k / n - 2 * (k - 1) * (n - k) / (n * (n + 1))
     mean = (k - 1) / (n - 1)
     variance = 2 * mean * (1 - mean) / (n + 1) + kurtosis * unevenness / (n - 1) ** 2

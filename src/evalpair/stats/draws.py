@@ -11,15 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpair.stats.arrays import Floats, Integers, runs
-from evalpair.stats.sampling import (
-    add_chunks,
-    batch_sizes,
-    chunks,
-    generator,
-    lookups_at_once,
-    picker,
-    random_below,
-)
+from evalpair.stats.sampling import add_chunks, batch_sizes, chunks, generator, lookups_at_once, picker, random_below
 
 BLOCK = 256
 LONG_RUN = 48  # from here, one binomial draw is cheaper than drawing equal clusters one by one
@@ -67,9 +59,7 @@ def _draw_pieces(dealt: list[Sequence[Piece]], counts: Integers, seed: int, batc
     return totals
 
 
-def _add_block(
-    totals: Floats, columns: Floats, draws: Integers, rng: np.random.Generator, lookups: int
-) -> None:
+def _add_block(totals: Floats, columns: Floats, draws: Integers, rng: np.random.Generator, lookups: int) -> None:
     n_columns, width = columns.shape
     n_pairs = width * width
     # A last row of single clusters serves the resamples that draw an odd number.

@@ -6,15 +6,7 @@ from functools import partial
 import numpy as np
 
 from evalpair.stats.arrays import Floats, runs
-from evalpair.stats.sampling import (
-    add_chunks,
-    batch_sizes,
-    chunks,
-    generator,
-    lookups_at_once,
-    picker,
-    random_words,
-)
+from evalpair.stats.sampling import add_chunks, batch_sizes, chunks, generator, lookups_at_once, picker, random_words
 
 BLOCK = 512  # most magnitudes whose tables are in use at once
 LONG_RUN = 256  # from here, one binomial draw is cheaper than a bit for each equal magnitude

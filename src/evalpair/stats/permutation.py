@@ -47,9 +47,7 @@ def permutation_test(
     return sign_flip(sums, n_resamples=n_resamples, seed=seed, alternative=alternative)
 
 
-def sign_flip(
-    sums: ClusterSums, *, n_resamples: int, seed: int, alternative: str = "two-sided"
-) -> PermutationResult:
+def sign_flip(sums: ClusterSums, *, n_resamples: int, seed: int, alternative: str = "two-sided") -> PermutationResult:
     """Exact where that is cheap, else (hits + 1) / (resamples + 1). Ties count as hits."""
     check_resamples(n_resamples)
     if alternative not in ALTERNATIVES:

@@ -34,9 +34,7 @@ class Design:
     cluster_size: float = 1.0
     icc: float = 0.0
     relative_sizes: tuple[float, ...] = (1.0,)
-    pass_rate: bool = (
-        False  # `difference` is one model's rate (negated if lower is better), which implies the sd
-    )
+    pass_rate: bool = False  # `difference` is one model's rate (negated if lower is better), which implies the sd
 
     def __post_init__(self) -> None:
         if self.sd is None and self.disagreement is None and not self.pass_rate:
@@ -99,13 +97,7 @@ class SampleSize:
 
 
 def power_at(
-    design: Design,
-    n_units: float,
-    *,
-    test: str,
-    margin: Margin = None,
-    alpha: float = 0.025,
-    textbook: bool = False,
+    design: Design, n_units: float, *, test: str, margin: Margin = None, alpha: float = 0.025, textbook: bool = False
 ) -> float:
     """The chance of a pass with this many units. For a floor, `margin` is the floor.
 

@@ -46,9 +46,7 @@ def view_definitions(folders: Folders) -> dict[str, str]:
         return f"{indexed(view)} QUALIFY sequence = max(sequence) OVER (PARTITION BY {key})"
 
     published = f"comparison_id IN (SELECT comparison_id FROM {indexed('decisions')})"
-    in_force = (
-        f"SELECT unnest(run_ids) FROM (SELECT run_ids FROM {latest('sources', 'source, folder_model')})"
-    )
+    in_force = f"SELECT unnest(run_ids) FROM (SELECT run_ids FROM {latest('sources', 'source, folder_model')})"
     runs = f"SELECT run_id, model, dataset, metrics, attributes FROM {indexed('runs')}"
     rows = f"{committed('items-*')} JOIN ({runs}) USING (run_id)"
     cluster = "attribute_values[nullif(list_position(attributes, 'cluster'), 0)]"
@@ -77,9 +75,7 @@ def connect_for(folders: Folders, query: str) -> duckdb.DuckDBPyConnection:
 
 def is_current(folders: Folders) -> bool:
     marker = _marker(folders)
-    return (
-        folders.workspace.catalog.exists() and marker.exists() and marker.read_text() == _signature(folders)
-    )
+    return folders.workspace.catalog.exists() and marker.exists() and marker.read_text() == _signature(folders)
 
 
 def refresh_catalog(folders: Folders) -> None:
@@ -105,9 +101,7 @@ def refresh_catalog(folders: Folders) -> None:
     replace_file(_marker(folders), _signature(folders))
 
 
-def _create(
-    connection: duckdb.DuckDBPyConnection, definitions: dict[str, str], views: Collection[str]
-) -> None:
+def _create(connection: duckdb.DuckDBPyConnection, definitions: dict[str, str], views: Collection[str]) -> None:
     connection.execute("".join(f"CREATE VIEW {view} AS {definitions[view]};" for view in views))
 
 
@@ -119,9 +113,7 @@ def _may_hold_own_work(catalog: Path, ours: Collection[str]) -> bool:
     """
     try:
         with duckdb.connect(catalog, read_only=True) as connection:
-            return _log_of(catalog).exists() or any(
-                name not in ours for (name,) in connection.sql(objects).fetchall()
-            )
+            return _log_of(catalog).exists() or any(name not in ours for (name,) in connection.sql(objects).fetchall())
     except duckdb.Error:
         return True
 

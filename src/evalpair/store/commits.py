@@ -21,7 +21,7 @@ from evalpair.errors import StoreError
 from evalpair.files import publish_folder, replace_file
 from evalpair.phrases import listing
 from evalpair.run import ITEMS, Run
-from evalpair.stats.sampling import thread_count
+from evalpair.stats import thread_count
 from evalpair.store import items
 from evalpair.store.catalog import refresh_catalog
 from evalpair.store.folders import FORMAT_VERSION, Folders, numbered
@@ -103,15 +103,11 @@ class Store:
 
     def load_comparisons(self, decisions: Sequence[Row], views: Sequence[str] | None = None) -> Tables:
         ids = pa.array([row["comparison_id"] for row in decisions], pa.string())
-        folders = [
-            numbered(self.folders.commits, number) for number in sorted({row["commit"] for row in decisions})
-        ]
+        folders = [numbered(self.folders.commits, number) for number in sorted({row["commit"] for row in decisions})]
         loaded = {}
         for view in views or [view for view in COMPARISON_VIEWS if view != "deltas"]:
             parts = [_read(path) for folder in folders if (path := folder / f"{view}.parquet").exists()]
-            chosen = [
-                part.filter(pc.is_in(part["comparison_id"], ids)).cast(tables.schema(view)) for part in parts
-            ]
+            chosen = [part.filter(pc.is_in(part["comparison_id"], ids)).cast(tables.schema(view)) for part in parts]
             loaded[view] = pa.concat_tables([tables.schema(view).empty_table(), *chosen])
         return loaded
 

@@ -49,9 +49,7 @@ class Inventory:
             Holding(row["dataset"], [*row["metrics"], *json.loads(row["not_compared"])], row["groups"])
             for row in self.runs[model]
         ]
-        return read + [
-            Holding(file.dataset, None, file.groups) for file in self.unreadable[model] if file.dataset
-        ]
+        return read + [Holding(file.dataset, None, file.groups) for file in self.unreadable[model] if file.dataset]
 
     def entrant(self, model: str, datasets: Collection[str]) -> Entrant:
         return Entrant(

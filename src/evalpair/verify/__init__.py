@@ -42,9 +42,7 @@ class Verified:
         """What sentences call a metric. The dataset is left out where there is only one."""
         several = len({pairs.dataset for pairs in self.pairs} | {gate.dataset for gate in self.refused}) > 1
         return (
-            rule.name
-            + f" on {dataset}" * bool(several and dataset)
-            + f" where {slice_name(rule)}" * bool(rule.slice)
+            rule.name + f" on {dataset}" * bool(several and dataset) + f" where {slice_name(rule)}" * bool(rule.slice)
         )
 
 
@@ -100,9 +98,7 @@ class _Verifier:
             if all(finding.severity != "error" for finding in findings):
                 self.verified.datasets[dataset] = paired
         elif not findings:
-            findings = [
-                _absent(arm, dataset) for arm, found in zip(self.arms, runs, strict=True) if not found
-            ]
+            findings = [_absent(arm, dataset) for arm, found in zip(self.arms, runs, strict=True) if not found]
         self.verified.findings += findings
         if dataset not in self.verified.datasets:
             self.errors[dataset] = next(finding for finding in findings if finding.severity == "error")
@@ -126,16 +122,12 @@ class _Verifier:
             if rule.is_gate:
                 self.gate_datasets.update(group)
                 planned = rule.sample_size or verified.plan.sample_size
-                self._check_size(
-                    pool_name(group), sum(map(self.sizes.__getitem__, group)), planned if group else None
-                )
+                self._check_size(pool_name(group), sum(map(self.sizes.__getitem__, group)), planned if group else None)
             try:
                 paired = self._verified_datasets(rule.name, group)
                 verified.pairs.append(pair_metric(verified.plan, rule, paired, verified.findings))
                 if rule.is_gate and rule.slice:
-                    self._check_size(
-                        f"the slice {slice_name(rule)}", len(verified.pairs[-1]), rule.sample_size
-                    )
+                    self._check_size(f"the slice {slice_name(rule)}", len(verified.pairs[-1]), rule.sample_size)
             except MismatchError as mismatch:
                 verified.findings.append(mismatch.finding)
                 if rule.is_gate:
@@ -164,9 +156,7 @@ class _Verifier:
         for arm in self.arms:
             for file in arm.unreadable:
                 if file.dataset not in (*in_play, UNKNOWN_DATASET):
-                    self.verified.findings.append(
-                        Finding("unreadable", "warning", file.message, file.dataset)
-                    )
+                    self.verified.findings.append(Finding("unreadable", "warning", file.message, file.dataset))
             if unused := sorted(arm.datasets - in_play):
                 message = f"Not compared: {arm.model}'s runs on {listing(unused, 10)}."
                 self.verified.findings.append(Finding("dataset_not_compared", "info", message))
@@ -174,9 +164,7 @@ class _Verifier:
                 for why in dict.fromkeys(run.not_compared.values()):
                     names = [repr(name) for name, reason in run.not_compared.items() if reason == why]
                     message = f"Not compared: {listing(names, 20)}; {why}."
-                    self.verified.findings.append(
-                        Finding("metric_not_compared", "warning", message, run.dataset)
-                    )
+                    self.verified.findings.append(Finding("metric_not_compared", "warning", message, run.dataset))
 
 
 def _absent(arm: Arm, dataset: str) -> Finding:

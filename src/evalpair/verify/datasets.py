@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from evalpair.plan import Plan
 from evalpair.run import CLUSTER, find_attribute, find_name
-from evalpair.verify.findings import Finding, MismatchError, name_units
+from evalpair.verify.findings import Finding, MismatchError, Severity, name_units
 from evalpair.verify.merged import Merged, differs
 from evalpair.verify.settings import check_settings
 
@@ -32,9 +32,7 @@ class Paired:
 
     def agreed(self, ours: pa.Array | None, theirs: pa.Array | None) -> tuple[pa.Array | None, np.ndarray]:
         """A column's value for each unit, from whichever side has one, and a mask of the disputed units."""
-        given = [
-            (side, rows) for side, rows in zip(self.sides, (ours, theirs), strict=True) if rows is not None
-        ]
+        given = [(side, rows) for side, rows in zip(self.sides, (ours, theirs), strict=True) if rows is not None]
         if not given:
             return None, np.zeros(len(self.unit_ids), bool)
         labels = [side.per_unit(rows) for side, rows in given]
@@ -44,11 +42,11 @@ class Paired:
     def labels(self, attribute: str) -> tuple[pa.Array | None, np.ndarray]:
         return self.agreed(self.baseline.attribute(attribute), self.candidate.attribute(attribute))
 
-    def finding(self, code: str, marked: np.ndarray, message: str, severity: str = "error") -> Finding:
+    def finding(self, code: str, marked: np.ndarray, message: str, severity: Severity = "error") -> Finding:
         """`{units}` in the message names the marked units."""
         unit_ids = self.unit_ids.filter(marked)
         text = message.replace("{units}", name_units(unit_ids))
-        return Finding(code, severity, text, self.dataset, unit_ids.to_pylist())  # type: ignore[arg-type]
+        return Finding(code, severity, text, self.dataset, unit_ids.to_pylist())
 
     def refuse(self, code: str, marked: np.ndarray, message: str) -> None:
         if marked.any():
@@ -76,14 +74,8 @@ def _check_columns(plan: Plan, paired: Paired) -> Iterator[Finding]:
                 and column.casefold() != role
                 and (find_attribute(column, run.attributes) or find_name(column, run.scores))
             )
-            if (
-                held
-                and not (role == CLUSTER and CLUSTER in run.attributes)
-                and (role == CLUSTER or "." not in held)
-            ):
-                message = (
-                    f"{run.source} was ingested before the plan made '{column}' its {role}. Ingest it again."
-                )
+            if held and not (role == CLUSTER and CLUSTER in run.attributes) and (role == CLUSTER or "." not in held):
+                message = f"{run.source} was ingested before the plan made '{column}' its {role}. Ingest it again."
                 yield Finding("columns_not_applied", "error", message, paired.dataset)
 
 
@@ -107,30 +99,21 @@ def _check_content(paired: Paired) -> Iterator[Finding]:
         _, disputed = paired.agreed(*rows)
         if column != "prompt_hash":
             changed |= disputed
-            known = [
-                pc.is_valid(side.per_unit(hashes)) for side, hashes in zip(paired.sides, rows, strict=True)
-            ]
+            known = [pc.is_valid(side.per_unit(hashes)) for side, hashes in zip(paired.sides, rows, strict=True)]
             checked |= pc.and_(*known).to_numpy(zero_copy_only=False)
         elif disputed.any():
-            message = (
-                "The prompt differs for {units}. That is allowed, and is part of what is being compared."
-            )
+            message = "The prompt differs for {units}. That is allowed, and is part of what is being compared."
             yield paired.finding("prompt_differs", disputed, message, "warning")
     if changed.any():
         message = (
-            "The same id has different content (input or fingerprint) for {units}. "
-            "Run both on one dataset version."
+            "The same id has different content (input or fingerprint) for {units}. Run both on one dataset version."
         )
         yield paired.finding("content_differs", changed, message)
     elif not checked.any():
-        message = (
-            "Only ids were checked: the runs share no `input` or `fingerprint` to show that the items match."
-        )
+        message = "Only ids were checked: the runs share no `input` or `fingerprint` to show that the items match."
         yield Finding("ids_only", "info", message, paired.dataset)
     elif not checked.all():
-        yield paired.finding(
-            "ids_only", ~checked, "Only ids were checked for {units}, which lack content.", "warning"
-        )
+        yield paired.finding("ids_only", ~checked, "Only ids were checked for {units}, which lack content.", "warning")
 
 
 def _check_repeats(plan: Plan, paired: Paired) -> Iterator[Finding]:
@@ -144,16 +127,10 @@ def _check_repeats(plan: Plan, paired: Paired) -> Iterator[Finding]:
         return
     # A whole extra run of one model is fine. Rerunning chosen units, or losing rows, is not.
     in_proportion = np.array_equal(ours * theirs[0], theirs * ours[0])
-    same_per_file = np.array_equal(
-        ours * paired.candidate.files_per_unit, theirs * paired.baseline.files_per_unit
-    )
+    same_per_file = np.array_equal(ours * paired.candidate.files_per_unit, theirs * paired.baseline.files_per_unit)
     if plan.unequal_repeats or (in_proportion and same_per_file):
-        message = (
-            f"{paired.baseline.model} has {ours.sum():,} rows and {paired.candidate.model} {theirs.sum():,}."
-        )
-        yield Finding(
-            "repeats_unequal", "info", f"{message} Each unit's repeats are averaged.", paired.dataset
-        )
+        message = f"{paired.baseline.model} has {ours.sum():,} rows and {paired.candidate.model} {theirs.sum():,}."
+        yield Finding("repeats_unequal", "info", f"{message} Each unit's repeats are averaged.", paired.dataset)
     else:
         first = int(np.argmax(unequal))
         message = (

@@ -8,11 +8,13 @@ import pyarrow as pa
 
 from evalpair.phrases import count, listing
 
+Severity = Literal["error", "warning", "info"]
+
 
 @dataclass(frozen=True)
 class Finding:
     code: str
-    severity: Literal["error", "warning", "info"]
+    severity: Severity
     message: str
     dataset: str | None = None
     unit_ids: Sequence[str] = ()
@@ -28,3 +30,7 @@ class MismatchError(Exception):
 
 def name_units(unit_ids: pa.Array) -> str:
     return f"{count(len(unit_ids), 'unit')} ({listing(unit_ids[:5].to_pylist(), total=len(unit_ids))})"
+
+
+def plan_error(code: str, message: str, dataset: str) -> MismatchError:
+    return MismatchError(Finding(code, "error", message, dataset, blames_plan=True))

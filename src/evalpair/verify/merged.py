@@ -7,16 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalpair.run import (
-    TEXT,
-    UNGRADED,
-    Indices,
-    Run,
-    Score,
-    find_attribute,
-    find_metric,
-    starts_of_units,
-)
+from evalpair.run import TEXT, UNGRADED, Indices, Run, Score, find_attribute, find_metric, starts_of_units
 
 
 class Merged:
@@ -60,9 +51,7 @@ class Merged:
             score or Score(np.full(len(run.items), np.nan), np.full(len(run.items), UNGRADED, np.int8))
             for run, score in zip(self.runs, found, strict=True)
         ]
-        return Score(
-            self._in_order([part.values for part in parts]), self._in_order([part.statuses for part in parts])
-        )
+        return Score(self._in_order([part.values for part in parts]), self._in_order([part.statuses for part in parts]))
 
     def item(self, column: str) -> pa.Array:
         return self._text_in_order([run.items[column].combine_chunks() for run in self.runs])

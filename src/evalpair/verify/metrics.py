@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.errors import suggestion
 from evalpair.phrases import exact, listing
 from evalpair.plan import Metric, Plan
-from evalpair.plan.metric import NO_CLUSTER
-from evalpair.run import CLUSTER, COST, OK, RESOURCES, TEXT, UNGRADED, Indices, Score, find_metric
+from evalpair.run import COST, OK, RESOURCES, UNGRADED, Indices, Score, find_metric
+from evalpair.verify.clusters import absent_attribute, cluster_units
 from evalpair.verify.datasets import Paired
-from evalpair.verify.findings import Finding, MismatchError
+from evalpair.verify.findings import Finding, MismatchError, plan_error
 from evalpair.verify.merged import Merged
-from evalpair.verify.pairs import Pairs, Part, Side, encode
+from evalpair.verify.pairs import Pairs, Part, Side
 
 
 def pool_name(datasets: Sequence[str]) -> str:
@@ -26,15 +25,11 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[Paired], findings: 
     name = pool_name([paired.dataset for paired in datasets])
     parts = [part for part in (_sliced(rule, paired, findings) for paired in datasets) if len(part)]
     if not parts:
-        raise _plan_error(
-            "slice_empty", f"No unit is in the slice {slice_name(rule)}. Check its spelling.", name
-        )
+        raise plan_error("slice_empty", f"No unit is in the slice {slice_name(rule)}. Check its spelling.", name)
     sides, observed = [], []
     for which in (0, 1):
         rows = [_rows(rule, part, part.paired.sides[which], findings) for part in parts]
-        score = Score(
-            np.concatenate([s.values for s, _ in rows]), np.concatenate([s.statuses for s, _ in rows])
-        )
+        score = Score(np.concatenate([s.values for s, _ in rows]), np.concatenate([s.statuses for s, _ in rows]))
         sides.append(Side.of(score, np.concatenate([repeats for _, repeats in rows])))
         observed.append(score.values[score.statuses == OK])
     values = np.concatenate(observed)
@@ -45,11 +40,9 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[Paired], findings: 
     )
     value_range = (0.0, 1.0) if pass_fail else rule.range
     _check_scale(rule, name, value_range, values)
-    cluster_by, clusters, labels = _clusters(rule.cluster or plan.cluster, parts, findings)
+    cluster_by, clusters, labels = cluster_units(rule.cluster or plan.cluster, parts, findings)
     direction = _direction(rule, datasets, findings)
-    return Pairs(
-        rule, name, parts, direction, value_range, pass_fail, sides[0], sides[1], cluster_by, clusters, labels
-    )
+    return Pairs(rule, name, parts, direction, value_range, pass_fail, sides[0], sides[1], cluster_by, clusters, labels)
 
 
 def slice_name(rule: Metric) -> str | None:
@@ -60,7 +53,7 @@ def require_score(metric: str, paired: Paired, side: Merged) -> Score:
     for run in side.runs:
         if name := find_metric(metric, run.not_compared):
             message = f"'{metric}' can't be compared: {run.not_compared[name]}."
-            raise _plan_error("metric_not_comparable", message, paired.dataset)
+            raise plan_error("metric_not_comparable", message, paired.dataset)
     if score := side.score(metric):
         return score
     if (labels := side.attribute(metric)) is not None:
@@ -76,16 +69,14 @@ def _rows(rule: Metric, part: Part, side: Merged, findings: list[Finding]) -> tu
     score = require_score(rule.name, part.paired, side)
     if rule.name.casefold() == COST and _lacks_a_price(score, side, part.paired):
         message = (
-            f"Every cost of {side.model} is 0, which is taken as unknown. If it is free, "
-            "declare the setting cost=free."
+            f"Every cost of {side.model} is 0, which is taken as unknown. If it is free, declare the setting cost=free."
         )
         findings.append(Finding("cost_unknown", "warning", message, part.paired.dataset))
         score = Score(score.values, np.full_like(score.statuses, UNGRADED))
     if rule.range:
         outside = ((score.values < rule.range[0]) | (score.values > rule.range[1])) & (score.statuses == OK)
         message = (
-            f"{side.model}'s {rule.name} is outside the declared range for {{units}}. "
-            "Correct the scores or the range."
+            f"{side.model}'s {rule.name} is outside the declared range for {{units}}. Correct the scores or the range."
         )
         part.paired.refuse("out_of_range", np.logical_or.reduceat(outside, side.starts), message)
     if part.keep is None:
@@ -106,7 +97,7 @@ def _sliced(rule: Metric, paired: Paired, findings: list[Finding]) -> Part:
     for attribute, value in rule.slice.items():
         labels, disputed = paired.labels(attribute)
         if labels is None:
-            raise _absent_attribute(attribute, paired)
+            raise absent_attribute(attribute, paired)
         paired.refuse("slices_differ", disputed, f"The runs disagree about {attribute} for {{units}}.")
         if labels.null_count:
             blank, message = (
@@ -114,80 +105,24 @@ def _sliced(rule: Metric, paired: Paired, findings: list[Finding]) -> Part:
                 f"{attribute} is empty for {{units}}, so they are outside its slice.",
             )
             findings.append(paired.finding("slice_unlabelled", blank, message, "warning"))
-        inside = pc.fill_null(pc.equal(pc.utf8_lower(labels), value.lower()), False).to_numpy(
-            zero_copy_only=False
-        )
+        inside = pc.fill_null(pc.equal(pc.utf8_lower(labels), value.lower()), False).to_numpy(zero_copy_only=False)
         keep = inside if keep is None else keep & inside
     return Part(paired, keep)
 
 
-def _clusters(
-    wanted: str | None, parts: Sequence[Part], findings: list[Finding]
-) -> tuple[str | None, Indices | None, pa.Array | None]:
-    if wanted == NO_CLUSTER:
-        return None, None, None
-    columns = [_cluster_labels(wanted, part.paired, findings) for part in parts]
-    if all(column is None for column in columns):
-        return None, None, None
-    # In a pool, a unit of an unclustered dataset is a cluster of its own.
-    columns = [
-        part.cut(_qualified_ids(part.paired) if column is None else column)
-        for part, column in zip(parts, columns, strict=True)
-    ]
-    return (wanted or CLUSTER, *encode(pa.concat_arrays(columns)))
-
-
-def _cluster_labels(wanted: str | None, paired: Paired, findings: list[Finding]) -> pa.Array | None:
-    name = wanted or CLUSTER
-    rows = [side.attribute(name) for side in paired.sides]
-    labels, disputed = paired.agreed(*rows)
-    if labels is None and name == "dataset":
-        return pa.repeat(pa.scalar(paired.dataset, TEXT), len(paired.unit_ids))
-    if labels is None:
-        if wanted:
-            raise _absent_attribute(wanted, paired)
-        if CLUSTER in paired.baseline.attribute_names:
-            message = "The cluster column is empty, so the units are taken as independent."
-            findings.append(Finding("clusters_empty", "warning", message, paired.dataset))
-        return None
-    paired.refuse(
-        "clusters_differ",
-        disputed,
-        f"The cluster label ({name}) differs for {{units}}. Label both runs alike.",
-    )
-    unlabelled = pc.is_null(labels).to_numpy(zero_copy_only=False)
-    paired.refuse(
-        "cluster_missing",
-        unlabelled,
-        f"There is no cluster label ({name}) for {{units}}. Give every unit one.",
-    )
-    if any(column is None for column in rows):
-        message = f"Only one run has the cluster column ({name}), so its labels are used unchecked."
-        findings.append(Finding("clusters_unchecked", "warning", message, paired.dataset))
-    return labels
-
-
-def _qualified_ids(paired: Paired) -> pa.Array:
-    return pc.binary_join_element_wise(pa.scalar(paired.dataset, TEXT), paired.unit_ids, pa.scalar("/", TEXT))
-
-
-def _check_scale(
-    rule: Metric, dataset: str, value_range: tuple[float, float] | None, values: np.ndarray
-) -> None:
+def _check_scale(rule: Metric, dataset: str, value_range: tuple[float, float] | None, values: np.ndarray) -> None:
     largest = 1.0 if value_range else max(1.0, np.abs(values).max(initial=0))
     if rule.range is None and rule.largest_margin >= largest:
         message = (
             f"The margin {exact(rule.largest_margin)} is as large as any score of {rule.name}, so anything would pass. "
             "Give it in the metric's units (two points of a 0 to 1 score is 0.02), or declare the range."
         )
-        raise _plan_error("margin_too_large", message, dataset)
+        raise plan_error("margin_too_large", message, dataset)
     if rule.range is None and value_range and rule.own_limit is not None and not 0 <= rule.own_limit <= 1:
         message = f"The floor or ceiling of {rule.name} is outside 0 to 1. Give it as a share: 0.7, not 70."
-        raise _plan_error("limit_out_of_range", message, dataset)
+        raise plan_error("limit_out_of_range", message, dataset)
     if rule.interval == "distribution_free" and value_range is None:
-        raise _plan_error(
-            "range_needed", f"A distribution-free interval needs the range of {rule.name}.", dataset
-        )
+        raise plan_error("range_needed", f"A distribution-free interval needs the range of {rule.name}.", dataset)
 
 
 def _direction(rule: Metric, datasets: Sequence[Paired], findings: list[Finding]) -> str:
@@ -195,19 +130,9 @@ def _direction(rule: Metric, datasets: Sequence[Paired], findings: list[Finding]
     declared = {run.directions[name] for run in runs if (name := find_metric(rule.name, run.directions))}
     if rule.direction is None and "lower" in declared:
         message = f"The harness says that lower is better for {rule.name}. State its direction in the plan."
-        raise _plan_error("direction_needed", message, datasets[0].dataset)
+        raise plan_error("direction_needed", message, datasets[0].dataset)
     direction = rule.direction or "higher"
     if declared - {direction}:
         message = f"{rule.name} is judged with {direction} as better, and the harness says the opposite."
         findings.append(Finding("direction_disputed", "warning", message, datasets[0].dataset))
     return direction
-
-
-def _absent_attribute(name: str, paired: Paired) -> MismatchError:
-    known = paired.baseline.attribute_names
-    fix = suggestion(name, known) or (f" Their attributes are: {listing(known, 20)}." if known else "")
-    return _plan_error("attribute_absent", f"Neither run has the column '{name}'.{fix}", paired.dataset)
-
-
-def _plan_error(code: str, message: str, dataset: str) -> MismatchError:
-    return MismatchError(Finding(code, "error", message, dataset, blames_plan=True))

@@ -33,9 +33,7 @@ class Side:
     def of(cls, score: Score, repeats: Indices) -> "Side":
         counts = score.statuses == OK
         values = score.values if counts.all() else np.where(counts, score.values, np.nan)
-        by_status = dict(
-            zip(STATUSES, np.bincount(score.statuses, minlength=len(STATUSES)).tolist(), strict=True)
-        )
+        by_status = dict(zip(STATUSES, np.bincount(score.statuses, minlength=len(STATUSES)).tolist(), strict=True))
         if len(repeats) == len(values):
             return cls(values, values, values, 1.0 - counts, score.statuses, by_status)
         starts = np.cumsum(repeats) - repeats
@@ -44,12 +42,7 @@ class Side:
         means = np.add.reduceat(np.nan_to_num(values), starts) / np.maximum(present, 1)
         means = np.where(lowest < highest, means, lowest)  # equal repeats keep their value to the last bit
         return cls(
-            means,
-            lowest,
-            highest,
-            1 - present / repeats,
-            np.maximum.reduceat(score.statuses, starts),
-            by_status,
+            means, lowest, highest, 1 - present / repeats, np.maximum.reduceat(score.statuses, starts), by_status
         )
 
 
@@ -102,9 +95,7 @@ class Pairs:
     @cached_property
     def positions(self) -> Indices:
         """Each unit's place in its own dataset."""
-        places = [
-            np.arange(len(part)) if part.keep is None else np.flatnonzero(part.keep) for part in self.parts
-        ]
+        places = [np.arange(len(part)) if part.keep is None else np.flatnonzero(part.keep) for part in self.parts]
         return np.concatenate(places)
 
     @cached_property
@@ -119,8 +110,7 @@ class Pairs:
     def evidence_hash(self) -> str:
         arrays = [values for side in (self.baseline, self.candidate) for values in (side.means, side.missing)]
         return digest(
-            hash_text(self.unit_ids),
-            hash_numbers(*arrays, *([] if self.clusters is None else [self.clusters])),
+            hash_text(self.unit_ids), hash_numbers(*arrays, *([] if self.clusters is None else [self.clusters]))
         )
 
     def column(self, of_dataset: Callable[[Paired], pa.Array | None]) -> pa.Array:

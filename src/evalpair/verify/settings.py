@@ -12,15 +12,7 @@ from evalpair.verify.merged import Merged
 
 # A difference in one of these changes what a score means, so no plan has to ask for them.
 ALWAYS_CHECKED = frozenset(
-    {
-        "dataset_version",
-        "task_version",
-        "judge",
-        "judge_model",
-        "judge_prompt",
-        "negative_sample",
-        "threshold",
-    }
+    {"dataset_version", "task_version", "judge", "judge_model", "judge_prompt", "negative_sample", "threshold"}
 )
 
 
@@ -34,45 +26,30 @@ def check_settings(plan: Plan, dataset: str, baseline: Merged, candidate: Merged
         for other in others:
             if clashes := _differences(_by_key(first.settings), _by_key(other.settings)):
                 message = f"{first.source} and {other.source} can't be combined: {_describe(clashes)}."
-                yield error(
-                    "settings_conflict", f"{message} Withdraw one, or file it under another model name."
-                )
+                yield error("settings_conflict", f"{message} Withdraw one, or file it under another model name.")
         for key, (wanted, found) in _differences(pinned, _by_key(first.settings)).items():
             if wanted is not None and found is not None:
-                yield error(
-                    "not_as_pinned", f"The plan pins {key} to {wanted}, and {side.model} ran with {found}."
-                )
+                yield error("not_as_pinned", f"The plan pins {key} to {wanted}, and {side.model} ran with {found}.")
     ours, theirs = _by_key(baseline.runs[0].settings), _by_key(candidate.runs[0].settings)
     if unseen := [key for key in pinned if key not in ours or key not in theirs]:
         message = f"The plan pins {listing(unseen)}, which the runs don't both declare, so that is unchecked."
         yield Finding("pin_unchecked", "warning", message, dataset)
     required, free = set(map(_key, plan.must_match)), set(map(_key, plan.may_differ))
     for key in sorted(required):
-        if silent := [
-            side.model for side, found in ((baseline, ours), (candidate, theirs)) if key not in found
-        ]:
+        if silent := [side.model for side, found in ((baseline, ours), (candidate, theirs)) if key not in found]:
             message = f"The plan says that {key} must match, and it isn't declared for {' or '.join(silent)}."
-            yield error(
-                "setting_undeclared", f"{message} Declare it with --setting or in {dataset}.evalpair.yaml."
-            )
+            yield error("setting_undeclared", f"{message} Declare it with --setting or in {dataset}.evalpair.yaml.")
     changed = _differences(ours, theirs)
     strict = {key: pair for key, pair in changed.items() if key in required | (ALWAYS_CHECKED - free)}
     if conflicting := {key: pair for key, pair in strict.items() if None not in pair}:
         message = f"The runs' settings differ: {_describe(conflicting)}."
         yield error(
-            "settings_differ",
-            f"{message} Rerun with the same settings, or list a setting under test in may_differ.",
+            "settings_differ", f"{message} Rerun with the same settings, or list a setting under test in may_differ."
         )
     if one_sided := {key: pair for key, pair in strict.items() if None in pair and key not in required}:
-        yield Finding(
-            "setting_unchecked", "warning", f"Only one run declares: {_describe(one_sided)}.", dataset
-        )
-    if allowed := {
-        key: pair for key, pair in changed.items() if key not in strict and not key.startswith("model")
-    }:
-        yield Finding(
-            "settings_changed", "info", f"Settings that differ and may: {_describe(allowed)}.", dataset
-        )
+        yield Finding("setting_unchecked", "warning", f"Only one run declares: {_describe(one_sided)}.", dataset)
+    if allowed := {key: pair for key, pair in changed.items() if key not in strict and not key.startswith("model")}:
+        yield Finding("settings_changed", "info", f"Settings that differ and may: {_describe(allowed)}.", dataset)
 
 
 def _key(name: str) -> str:
@@ -99,6 +76,4 @@ def _describe(differences: Mapping[str, tuple[str | None, str | None]]) -> str:
     def shown(value: str | None) -> str:
         return "undeclared" if value is None else value[:40]
 
-    return "; ".join(
-        f"{key} is {shown(left)} against {shown(right)}" for key, (left, right) in differences.items()
-    )
+    return "; ".join(f"{key} is {shown(left)} against {shown(right)}" for key, (left, right) in differences.items())

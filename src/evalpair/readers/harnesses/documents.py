@@ -40,17 +40,10 @@ def load_blocks(path: Path, keys: Collection[str] = ()) -> Iterator[tuple[Sequen
         first += len(numbers)
         records = []
         with suppress(msgspec.MsgspecError, RecursionError):
-            records = decoder.decode_lines(
-                block
-            )  # three times as fast, but it takes no NaN and names no line
+            records = decoder.decode_lines(block)  # three times as fast, but it takes no NaN and names no line
         if len(records) != len(numbers):
-            lines = {
-                number: line for number, line in zip(numbers, block.split("\n"), strict=False) if line.strip()
-            }
-            numbers, records = (
-                list(lines),
-                [parse(line, path, f"line {number}") for number, line in lines.items()],
-            )
+            lines = {number: line for number, line in zip(numbers, block.split("\n"), strict=False) if line.strip()}
+            numbers, records = (list(lines), [parse(line, path, f"line {number}") for number, line in lines.items()])
         if records:
             yield numbers, records
 
@@ -69,9 +62,7 @@ def expecting(harness: str, source: Path, place: str = "") -> Iterator[None]:
         raise
     except (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError) as error:
         detail = f"no field {error}" if isinstance(error, KeyError) else type(error).__name__
-        problem = (
-            f"it isn't laid out as {harness} writes it ({detail}). Restore it, or name another --format."
-        )
+        problem = f"it isn't laid out as {harness} writes it ({detail}). Restore it, or name another --format."
         raise InputError(source, problem, place) from None
     except RecursionError:
         raise limits.too_deep(source) from None

@@ -18,18 +18,7 @@ from evalpair.readers.credentials import safe_name, safe_settings, without_secre
 from evalpair.readers.harnesses.documents import Json, expecting, load_document, parse
 from evalpair.readers.harnesses.records import Record, labels_of, run_of
 from evalpair.readers.tables.numbers import score_of
-from evalpair.run import (
-    CLUSTER,
-    COST,
-    ERROR,
-    LATENCY,
-    OK,
-    RESOURCES,
-    TIMEOUT,
-    UNGRADED,
-    Unreadable,
-    find_name,
-)
+from evalpair.run import CLUSTER, COST, ERROR, LATENCY, OK, RESOURCES, TIMEOUT, UNGRADED, Unreadable, find_name
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 # The chunked layout has a folder for each sample, with side files that aren't samples.
@@ -65,14 +54,10 @@ def read_inspect(path: Path, layout: Layout, is_archive: bool) -> Reading:
 def _read_archive(path: Path, archive: Archive, layout: Layout) -> Json:
     def member(name: str) -> Any:
         if archive.getinfo(name).file_size > limits.DOCUMENT_BYTES:
-            raise InputError(
-                path, f"it is larger than the limit of {limits.size(limits.DOCUMENT_BYTES)}.", name
-            )
+            raise InputError(path, f"it is larger than the limit of {limits.size(limits.DOCUMENT_BYTES)}.", name)
         return parse(archive.read(name), path, name)
 
-    names = dict.fromkeys(
-        archive.namelist()
-    )  # a rerun sample is appended under its old name, and the last is read
+    names = dict.fromkeys(archive.namelist())  # a rerun sample is appended under its old name, and the last is read
     if "header.json" not in names:
         return member("_journal/start.json") | {"status": "started"}
     samples = []
@@ -88,11 +73,7 @@ def _sample(sample: Json, layout: Layout) -> _Sample:
     """Keeps only what a run needs. Error texts are left behind, since they hold paths and account names."""
     given, length = sample["input"], layout.excerpt_length
     # Messages have random ids, so only their content identifies the item.
-    messages = (
-        [(None, given)]
-        if isinstance(given, str)
-        else [(one["role"], _content(one["content"])) for one in given]
-    )
+    messages = [(None, given)] if isinstance(given, str) else [(one["role"], _content(one["content"])) for one in given]
     output = sample.get("output") or {}
     answer = output.get("completion") or "".join(
         _text(_content(one["message"]["content"])) for one in output.get("choices", [])[:1]
@@ -103,9 +84,7 @@ def _sample(sample: Json, layout: Layout) -> _Sample:
     item = {
         "unit_id": str(sample["id"]),
         "repeat": str(sample["epoch"]),
-        "fingerprint": digest(
-            messages, sample.get("choices") or None, sample["target"], length=CONTENT_HASH_LENGTH
-        ),
+        "fingerprint": digest(messages, sample.get("choices") or None, sample["target"], length=CONTENT_HASH_LENGTH),
         "input": shown[:length] or None,
         "output": answer[:length] or None,
     }
@@ -121,15 +100,11 @@ def _sample(sample: Json, layout: Layout) -> _Sample:
 
 
 def _content(content: str | list[Json]) -> str | list[Any]:
-    return (
-        content if isinstance(content, str) else [(part["type"], part.get(part["type"])) for part in content]
-    )
+    return content if isinstance(content, str) else [(part["type"], part.get(part["type"])) for part in content]
 
 
 def _text(content: str | list[Any]) -> str:
-    return (
-        content if isinstance(content, str) else "\n".join(value for kind, value in content if kind == "text")
-    )
+    return content if isinstance(content, str) else "\n".join(value for kind, value in content if kind == "text")
 
 
 def _read_log(path: Path, log: Json, task: str, layout: Layout) -> Reading:
@@ -164,8 +139,7 @@ def _require_whole(path: Path, log: Json, samples: Sequence[_Sample]) -> None:
     )
     if not has_ended:
         raise InputError(
-            path,
-            f"the run is unfinished (its status is '{log['status']}'). Finish it with `inspect eval-retry`.",
+            path, f"the run is unfinished (its status is '{log['status']}'). Finish it with `inspect eval-retry`."
         )
     if log.get("invalidated") and all(sample.record.status != UNGRADED for sample in samples):
         raise InputError(path, "the log is marked as invalidated. Run it again.")
@@ -188,13 +162,7 @@ def _add_scores(path: Path, samples: Sequence[_Sample], layout: Layout) -> dict[
     not_compared = {}
     for record, scorer, key, leaf in leaves:
         name = f"{scorer}.{key}" if (owners[key] > 1 and key != scorer) or key in RESOURCES else key
-        score = (
-            _LETTERS.get(leaf, score_of(leaf))
-            if isinstance(leaf, str)
-            else math.nan
-            if leaf is None
-            else leaf
-        )
+        score = _LETTERS.get(leaf, score_of(leaf)) if isinstance(leaf, str) else math.nan if leaf is None else leaf
         if isinstance(score, int | float):
             record.scores[name] = float(score)
         elif isinstance(leaf, list):
@@ -203,15 +171,11 @@ def _add_scores(path: Path, samples: Sequence[_Sample], layout: Layout) -> dict[
             not_compared[name] = f"its value in {record.place} is not a score"
         else:  # Inspect itself would count it as 0
             raise InputError(
-                path,
-                f"{name} is {str(leaf)[:60]!r}, which is not a score. Use a number, C, P, I or N.",
-                record.place,
+                path, f"{name} is {str(leaf)[:60]!r}, which is not a score. Use a number, C, P, I or N.", record.place
             )
     scored = {scorer for _, scorer, _, _ in leaves}
     for sample in samples:
-        found = sample.record.scores | dict.fromkeys(
-            sample.values.keys() - scored
-        )  # all missing isn't absent
+        found = sample.record.scores | dict.fromkeys(sample.values.keys() - scored)  # all missing isn't absent
         sample.record.scores = {name: value for name, value in found.items() if name not in not_compared}
     return not_compared
 
@@ -235,9 +199,7 @@ def _settings(spec: Json) -> dict[str, str]:
         options = scorer.get("options") or {}
         if "model_graded" in scorer["name"] or options.get("model"):
             role = (spec.get("model_roles") or {}).get(options.get("model_role", "grader"))
-            judges |= set(
-                _model_names(options.get("model") or role or spec["model"])
-            )  # by default, it grades itself
+            judges |= set(_model_names(options.get("model") or role or spec["model"]))  # by default, it grades itself
             prompts.append([options.get("template"), options.get("instructions")])
     if judges:
         settings |= {"judge": ", ".join(sorted(judges)), "judge_prompt": digest(prompts)}

@@ -10,13 +10,7 @@ from evalpair.errors import InputError
 from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading, assemble
 from evalpair.readers.harnesses.documents import expecting
-from evalpair.readers.harnesses.lm_eval_files import (
-    companions,
-    has_timestamp,
-    results_files,
-    task_among,
-    task_of,
-)
+from evalpair.readers.harnesses.lm_eval_files import companions, has_timestamp, results_files, task_among, task_of
 from evalpair.readers.harnesses.lm_eval_results import Task, read_tasks
 from evalpair.readers.harnesses.lm_eval_samples import Samples, read_samples
 from evalpair.readers.text import head_of
@@ -30,8 +24,7 @@ def read_lm_eval(path: Path, layout: Layout, dataset: str, needs_results: bool) 
     name = task_among(path, tasks)
     if needs_results and name is None:  # it may still be on its way, with the counts and directions
         raise InputError(
-            path,
-            "no results file beside it has its task and timestamp. Copy that too, or give --format lm_eval.",
+            path, "no results file beside it has its task and timestamp. Copy that too, or give --format lm_eval."
         )
     task = tasks[name] if name else Task()
     metrics = list(dict.fromkeys(metric for metric, _ in task.reported))
@@ -103,9 +96,7 @@ def _rows_by_filter(path: Path, samples: Samples, task: Task) -> dict[str, Indic
         groups = dict(zip(kinds, np.array_split(np.arange(len(ids)), len(kinds)), strict=True))
     else:
         kinds = list(dict.fromkeys([*(kind for _, kind in task.reported), *labels.unique().to_pylist()]))
-        groups = {
-            kind: pc.indices_nonzero(pc.equal(labels, kind)).to_numpy().astype(np.intp) for kind in kinds
-        }
+        groups = {kind: pc.indices_nonzero(pc.equal(labels, kind)).to_numpy().astype(np.intp) for kind in kinds}
     expected = task.n_documents or max(map(len, groups.values()))
     if any(len(group) != expected for group in groups.values()):
         counts = f"{len(ids):,} rows, and the results file counts {expected:,} documents"
@@ -115,9 +106,7 @@ def _rows_by_filter(path: Path, samples: Samples, task: Task) -> dict[str, Indic
     for kind, group in list(groups.items())[1:]:
         places = pc.index_in(first, ids.take(group))
         if places.null_count:
-            raise InputError(
-                path, f"the filter {kind} has no row for doc_id {first.filter(pc.is_null(places))[0]}."
-            )
+            raise InputError(path, f"the filter {kind} has no row for doc_id {first.filter(pc.is_null(places))[0]}.")
         groups[kind] = group[places.to_numpy()]
     return groups
 

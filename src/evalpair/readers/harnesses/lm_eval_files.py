@@ -23,9 +23,7 @@ def task_among(path: Path, tasks: Collection[str]) -> str | None:
     """Version 0.4.2 wrote no timestamp, and put the model's arguments before the task."""
     stem = re.sub(r"\.jsonl?(\.gz)?$", "", path.name)
     fitting = [
-        task
-        for task in tasks
-        if task == task_of(path) or (not has_timestamp(path) and stem.endswith(f"_{task}"))
+        task for task in tasks if task == task_of(path) or (not has_timestamp(path) and stem.endswith(f"_{task}"))
     ]
     return max(fitting, key=len, default=None)
 
@@ -45,7 +43,5 @@ def companions(path: Path) -> list[Path]:
         return []
     if own["samples"] and (usual := path.with_name(f"results_{own['time']}.json")).exists():
         return [usual]
-    same_run = [
-        other for other in sorted(path.parent.glob(f"[!.]*_{own['time']}.json*")) if has_timestamp(other)
-    ]
+    same_run = [other for other in sorted(path.parent.glob(f"[!.]*_{own['time']}.json*")) if has_timestamp(other)]
     return [other for other in same_run if bool(task_of(other)) != bool(own["samples"])]

@@ -19,17 +19,7 @@ from evalpair.readers.harnesses.documents import Json, load_blocks, load_documen
 from evalpair.readers.text import head_of
 from evalpair.run import Floats, Indices
 
-_USED = (
-    "doc_id",
-    "doc",
-    "target",
-    "resps",
-    "filtered_resps",
-    "filter",
-    "doc_hash",
-    "target_hash",
-    "prompt_hash",
-)
+_USED = ("doc_id", "doc", "target", "resps", "filtered_resps", "filter", "doc_hash", "target_hash", "prompt_hash")
 _UNUSED = ("arguments", "metrics")
 _HALF = CONTENT_HASH_LENGTH // 2
 
@@ -53,13 +43,9 @@ def read_samples(path: Path, metrics: Sequence[str], generates_text: bool, excer
         raise InputError(path, "it is empty. Copy it again.")
     first = blocks[0][1][0]
     metrics = metrics or first.get("metrics") or [key for key in first if key not in (*_USED, *_UNUSED)]
-    values: dict[str, list[Floats]] = {
-        name: [] for name in metrics if not isinstance(first.get(name), list | dict)
-    }
+    values: dict[str, list[Floats]] = {name: [] for name in metrics if not isinstance(first.get(name), list | dict)}
     fields = [
-        key
-        for key, value in _document(first).items()
-        if not isinstance(value, list | dict) and not is_secret(key)
+        key for key, value in _document(first).items() if not isinstance(value, list | dict) and not is_secret(key)
     ]
     keys = [key for key in (*_USED, *values) if key != ("filtered_resps" if generates_text else "resps")]
     columns, lines = TextColumns(("input", "output"), excerpt_length), []
@@ -76,9 +62,7 @@ def read_samples(path: Path, metrics: Sequence[str], generates_text: bool, excer
 
 
 def _array(path: Path) -> Iterator[tuple[Sequence[int], list[Json]]]:
-    records = load_document(
-        path, lambda found: {key: value for key, value in found.items() if key != "arguments"}
-    )
+    records = load_document(path, lambda found: {key: value for key, value in found.items() if key != "arguments"})
     if records:
         yield range(1, len(records) + 1), records
 
@@ -87,13 +71,9 @@ def _document(record: Json) -> Json:
     return record["doc"] if isinstance(record.get("doc"), dict) else {}
 
 
-def _texts(
-    records: list[Json], fields: list[str], generates_text: bool, length: int
-) -> dict[str, list[str | None]]:
+def _texts(records: list[Json], fields: list[str], generates_text: bool, length: int) -> dict[str, list[str | None]]:
     documents = [_document(record) for record in records]
-    answers = [
-        record["resps"][0][0] if generates_text else record.get("filtered_resps") for record in records
-    ]
+    answers = [record["resps"][0][0] if generates_text else record.get("filtered_resps") for record in records]
     return {
         "unit_id": [str(record["doc_id"]) for record in records],
         "filter": [record.get("filter") for record in records],
@@ -101,10 +81,7 @@ def _texts(
         "prompt_hash": [record.get("prompt_hash", "")[:_HALF] or None for record in records],
         "input": [_excerpt(document, length) for document in documents],
         "output": [_excerpt(answer, length) for answer in answers],
-        **{
-            f"doc.{key}".lower(): [_label(document.get(key), length) for document in documents]
-            for key in fields
-        },
+        **{f"doc.{key}".lower(): [_label(document.get(key), length) for document in documents] for key in fields},
     }
 
 
@@ -128,7 +105,5 @@ def _scores(path: Path, metric: str, records: list[Json], numbers: Sequence[int]
     found = [record.get(metric) for record in records]
     for number, value in zip(numbers, found, strict=True):
         if value is not None and (not isinstance(value, int | float) or abs(value) > limits.LARGEST_SCORE):
-            raise InputError(
-                path, f"{metric} is {str(value)[:60]!r}, which is not a score.", f"{word} {number}"
-            )
+            raise InputError(path, f"{metric} is {str(value)[:60]!r}, which is not a score.", f"{word} {number}")
     return np.array(found, np.float64)

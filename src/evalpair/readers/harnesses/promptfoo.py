@@ -44,13 +44,9 @@ def read_promptfoo(path: Path, layout: Layout, dataset: str, is_lines: bool) -> 
             document = load_document(path, shrink)
             summary = document["results"] if isinstance(document["results"], dict) else document
             rows, repeats = summary["results"], (document.get("runtimeOptions") or {}).get("repeat") or 1
-            counted = sum(
-                summary.get("stats", {}).get(kind, 0) for kind in ("successes", "failures", "errors")
-            )
+            counted = sum(summary.get("stats", {}).get(kind, 0) for kind in ("successes", "failures", "errors"))
             if len(rows) < counted:
-                raise InputError(
-                    path, f"it holds {len(rows):,} results, and its own totals count {counted:,}."
-                )
+                raise InputError(path, f"it holds {len(rows):,} results, and its own totals count {counted:,}.")
         if not rows:
             raise InputError(path, "it holds no results.")
         _name_units(rows, repeats)
@@ -75,12 +71,10 @@ def _row(row: Json, layout: Layout, place: str = "") -> _Row:
     metadata, output = case.get("metadata") or {}, response.get("output")
     item = {
         "unit_id": None if metadata.get("id") is None else str(metadata["id"]),
-        "fingerprint": digest(variables, assertions, length=CONTENT_HASH_LENGTH)
-        if variables or assertions
-        else None,
-        "input": masked(
-            "\n".join(f"{name}: {_text(value)}" for name, value in without_secrets(variables).items())
-        )[:length]
+        "fingerprint": digest(variables, assertions, length=CONTENT_HASH_LENGTH) if variables or assertions else None,
+        "input": masked("\n".join(f"{name}: {_text(value)}" for name, value in without_secrets(variables).items()))[
+            :length
+        ]
         or None,
         "output": None if output is None else _text(output)[:length] or None,
     }
@@ -90,11 +84,7 @@ def _row(row: Json, layout: Layout, place: str = "") -> _Row:
         f"named.{name}" if name in _OWN_METRICS else name: value
         for name, value in (row.get("namedScores") or {}).items()
     }
-    scores = {
-        "success": float(row["success"]),
-        **({"score": row["score"]} if "score" in row else {}),
-        **named,
-    }
+    scores = {"success": float(row["success"]), **({"score": row["score"]} if "score" in row else {}), **named}
     scores |= {
         COST: row.get("cost"),
         LATENCY: None if is_cached else row.get("latencyMs") or None,
@@ -106,11 +96,7 @@ def _row(row: Json, layout: Layout, place: str = "") -> _Row:
     column = row.get("promptIdx"), safe_name(name), digest(prompt.get("label") or prompt.get("display"))
     record = Record(place or f"test {index}", item, scores, attributes, _status(row, response))
     return _Row(
-        record,
-        column,
-        index,
-        digest(variables) if variables else None,
-        digest(case.get("description"), assertions),
+        record, column, index, digest(variables) if variables else None, digest(case.get("description"), assertions)
     )
 
 

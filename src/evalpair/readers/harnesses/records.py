@@ -26,22 +26,16 @@ class Record:
 def run_of(records: Sequence[Record], **about: Any) -> Run:
     statuses = np.array([record.status for record in records], np.int8)
     metrics, attributes = (
-        sorted({name for record in records for name in getattr(record, kind)})
-        for kind in ("scores", "attributes")
+        sorted({name for record in records for name in getattr(record, kind)}) for kind in ("scores", "attributes")
     )
     if len(metrics) + len(attributes) > limits.COLUMNS:
-        raise InputError(
-            about["source"], f"it has more scores and fields than the limit of {limits.COLUMNS:,}."
-        )
+        raise InputError(about["source"], f"it has more scores and fields than the limit of {limits.COLUMNS:,}.")
     scores = {
-        name: Score(np.array([record.scores.get(name) for record in records], np.float64), statuses)
-        for name in metrics
+        name: Score(np.array([record.scores.get(name) for record in records], np.float64), statuses) for name in metrics
     }
     for name, score in scores.items():
         if (huge := np.abs(score.values) > limits.LARGEST_SCORE).any():
-            raise InputError(
-                about["source"], f"{name} is infinite, or above 1e100.", records[int(huge.argmax())].place
-            )
+            raise InputError(about["source"], f"{name} is infinite, or above 1e100.", records[int(huge.argmax())].place)
     return assemble(
         {name: [record.item.get(name) for record in records] for name in ITEMS.names},
         {name: score for name, score in scores.items() if name not in RESOURCES or np.any(score.values > 0)},

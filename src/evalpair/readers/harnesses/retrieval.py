@@ -24,8 +24,7 @@ MEASURE = re.compile(
 )
 _TOTALS = ("all", "amean")
 _DESCRIPTIVE = re.compile(
-    r"runid|11pt_avg|num_?q|num_?ret|num_?rel|num_nonrel_judged_ret|relstring|unj_\d+|rbp_resid|judged.*",
-    re.IGNORECASE,
+    r"runid|11pt_avg|num_?q|num_?ret|num_?rel|num_nonrel_judged_ret|relstring|unj_\d+|rbp_resid|judged.*", re.IGNORECASE
 )
 
 Entry = tuple[str, str, str, str]  # place, query, measure, value
@@ -37,41 +36,27 @@ def fields_of(line: str) -> list[str]:
 
 def column_order(rows: Sequence[Sequence[str]]) -> str | None:
     """trec_eval puts the measure first, and ir_measures the query."""
-    if (
-        not rows
-        or any(len(row) != 3 for row in rows)
-        or not (looks_like_a_score(rows[0][2]) or rows[0][0] == "runid")
-    ):
+    if not rows or any(len(row) != 3 for row in rows) or not (looks_like_a_score(rows[0][2]) or rows[0][0] == "runid"):
         return None
     first, second = (any(MEASURE.fullmatch(row[place]) for row in rows) for place in (0, 1))
     if first and second:  # queries named like P_1 or r3
         first, second = (
-            any(
-                MEASURE.fullmatch(row[place]) and not re.fullmatch(r"[pr][_.]?\d*", row[place])
-                for row in rows
-            )
+            any(MEASURE.fullmatch(row[place]) and not re.fullmatch(r"[pr][_.]?\d*", row[place]) for row in rows)
             for place in (0, 1)
         )
     return None if first == second else "trec_eval" if first else "ir_measures"
 
 
 def read_retrieval(
-    connection: duckdb.DuckDBPyConnection,
-    path: Path,
-    dataset: str,
-    format: str,
-    is_json: bool,
+    connection: duckdb.DuckDBPyConnection, path: Path, dataset: str, format: str, is_json: bool
 ) -> Reading:
     with expecting(format, path):
         entries = list(_json_entries(path, format) if is_json else _text_entries(path, format))
-    counted = next(
-        (value for _, query, measure, value in entries if (query, measure) == ("all", "num_q")), ""
-    )
+    counted = next((value for _, query, measure, value in entries if (query, measure) == ("all", "num_q")), "")
     found = len({query for _, query, _, _ in entries} - {"all"})
     if counted.isdecimal() and 0 < found < int(counted):
         raise InputError(
-            path,
-            f"it has {found:,} queries, and its own num_q counts {int(counted):,}. Copy the whole file again.",
+            path, f"it has {found:,} queries, and its own num_q counts {int(counted):,}. Copy the whole file again."
         )
     left_out = {measure for measure in {entry[2] for entry in entries} if _DESCRIPTIVE.fullmatch(measure)}
     entries = [entry for entry in entries if entry[1] not in _TOTALS and entry[2] not in left_out]
@@ -89,11 +74,7 @@ def read_retrieval(
     (run,) = read_grid(grid, Layout(), dataset, format)
     why = "it describes the run or the judgments, not their quality"
     return Reading(
-        [
-            replace(
-                run, not_compared={name: why for name in sorted(left_out) if name not in ("runid", "num_q")}
-            )
-        ]
+        [replace(run, not_compared={name: why for name in sorted(left_out) if name not in ("runid", "num_q")})]
     )
 
 
@@ -102,9 +83,7 @@ def _text_entries(path: Path, format: str) -> Iterator[Entry]:
     for number, line in enumerate("".join(text_blocks(path)).split("\n"), 1):
         if line.strip():
             if len(fields := fields_of(line)) != 3:
-                raise InputError(
-                    path, f"the row has {len(fields)} fields, and {format} writes 3.", f"line {number}"
-                )
+                raise InputError(path, f"the row has {len(fields)} fields, and {format} writes 3.", f"line {number}")
             yield f"line {number}", fields[query], fields[measure], fields[2]
 
 

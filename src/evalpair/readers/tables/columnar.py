@@ -20,9 +20,7 @@ def open_parquet(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[
     try:
         with unzipped(path) as plain:
             files = glob_literal(plain.resolve())
-            yield _typed_grid(
-                str(path), connection.sql(f"FROM read_parquet({files}, hive_partitioning = false)")
-            )
+            yield _typed_grid(str(path), connection.sql(f"FROM read_parquet({files}, hive_partitioning = false)"))
     except duckdb.OutOfMemoryException:
         raise
     except (duckdb.Error, UnicodeDecodeError) as error:

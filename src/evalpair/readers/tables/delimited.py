@@ -81,9 +81,7 @@ def _without_empty_rows(chunks: Iterable[str], header: _Header) -> Iterator[str]
 def _find_header(path: Path, lines: list[str], id_columns: Collection[str]) -> _Header:
     """The first line that names the id column. Anything above it is a title."""
     if any("\0" in line for line in lines[:TITLE_LINES]):
-        raise InputError(
-            path, "it holds NUL bytes, so it is binary, damaged or UTF-16 without a byte-order mark."
-        )
+        raise InputError(path, "it holds NUL bytes, so it is binary, damaged or UTF-16 without a byte-order mark.")
     headers = []
     for start in range(min(len(lines), TITLE_LINES)):
         for delimiter in DELIMITERS:

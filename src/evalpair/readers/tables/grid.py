@@ -54,9 +54,7 @@ class Grid:
             selected[INPUT_HASH] = f"left(sha256({content}), {CONTENT_HASH_LENGTH})"
         projection = ", ".join(f"{sql} AS c{position}" for position, sql in enumerate(selected.values()))
         excerpts = [name for name in texts.values() if name not in labels]
-        table = _gather(
-            self.relation.project(projection), list(selected), TextColumns(excerpts, excerpt_length)
-        )
+        table = _gather(self.relation.project(projection), list(selected), TextColumns(excerpts, excerpt_length))
         if any(column.null_count == 0 for column in table.columns):
             return table
         return table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))

@@ -20,17 +20,13 @@ Fields = Mapping[str, tuple[str, ...]]
 
 
 @contextmanager
-def open_json(
-    connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, lines: bool
-) -> Iterator[Grid]:
+def open_json(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, lines: bool) -> Iterator[Grid]:
     opening = head_of(path).lstrip()[:1]
     if not opening:
         raise InputError(path, "it is empty. Write one JSON object for each unit.")
     lines = lines and opening != "["
     layout = "newline_delimited" if lines else "array" if opening == "[" else "unstructured"
-    chunks = json_chunks(
-        path, encoding, limits.DOCUMENT_BYTES if layout == "unstructured" else limits.FILE_BYTES
-    )
+    chunks = json_chunks(path, encoding, limits.DOCUMENT_BYTES if layout == "unstructured" else limits.FILE_BYTES)
     gauge = LineGauge(path)
     with spooled(gauge.measure(chunks) if lines else chunks) as text:
         # DuckDB allocates its buffers by this size, whatever the file holds.
@@ -63,34 +59,26 @@ def _discover(
         records = _unwrapped(path, records, structure)
         structure = _structure(path, records)
     if not isinstance(structure, dict):
-        kinds = [
-            kind for (kind,) in records.project("json_type(json) = 'OBJECT' AND json <> '{}'").fetchall()
-        ]
+        kinds = [kind for (kind,) in records.project("json_type(json) = 'OBJECT' AND json <> '{}'").fetchall()]
         place = locate(kinds.index(False)) if False in kinds else ""
         raise InputError(path, "expected a JSON object for each unit, with its id and scores.", place)
     leaves = [keys for keys, _ in _leaves(path, structure)]
     return records, name_columns(path, [".".join(keys) for keys in leaves], leaves)
 
 
-def _unwrapped(
-    path: Path, whole: duckdb.DuckDBPyRelation, structure: dict[str, Any]
-) -> duckdb.DuckDBPyRelation:
+def _unwrapped(path: Path, whole: duckdb.DuckDBPyRelation, structure: dict[str, Any]) -> duckdb.DuckDBPyRelation:
     """The rows inside one object, which holds them as a list or keyed by id."""
     found = list(_collections(structure, ()))
     found = [collection for collection in found if collection[1]] or found
     if len(found) > 1:
         names = ", ".join(".".join(keys) for keys, _ in found)
-        raise InputError(
-            path, f"it holds several collections of objects ({names}). Keep the one with the results."
-        )
+        raise InputError(path, f"it holds several collections of objects ({names}). Keep the one with the results.")
     for keys, is_list in found:
         inner = f"json_extract(json, {_pointer(keys)})" if keys else "json"
         if is_list:
             return whole.project(f"unnest({inner}::JSON[]) AS json")
         entries = whole.project(f"unnest(map_entries({inner}::MAP(VARCHAR, JSON))) AS entry")
-        return entries.project(
-            "json_merge_patch(json_object('id', entry.key), entry.value) AS json"
-        )  # its own id wins
+        return entries.project("json_merge_patch(json_object('id', entry.key), entry.value) AS json")  # its own id wins
     return whole
 
 
@@ -134,9 +122,7 @@ def _merge(known: Any, found: Any) -> Any:
     return max(
         known,
         found,
-        key=lambda kind: (
-            1 if isinstance(kind, dict) else 0 if kind == "VARCHAR" or isinstance(kind, list) else 2
-        ),
+        key=lambda kind: 1 if isinstance(kind, dict) else 0 if kind == "VARCHAR" or isinstance(kind, list) else 2,
     )
 
 
@@ -171,9 +157,7 @@ def _malformed(path: Path, text: Path, lines: bool, message: str) -> InputError:
     """DuckDB's positions are approximate, so the text is parsed again to find the line."""
     if "maximum_object_size" in message:
         record, document = limits.size(limits.RECORD_BYTES), limits.size(limits.DOCUMENT_BYTES)
-        return InputError(
-            path, f"a record is larger than the limit of {record} ({document} for a whole document)."
-        )
+        return InputError(path, f"a record is larger than the limit of {record} ({document} for a whole document).")
     for number, record_text in _lines(text) if lines else [(1, text.read_bytes())]:
         try:
             json.loads(record_text.rstrip())

@@ -44,10 +44,7 @@ def marks_decimals_with_commas(column: pa.Array) -> bool:
     if pa.types.is_floating(column.type) or b"," not in _bytes_of(column):
         return False
     with_comma = pc.match_substring_regex(column, r"^[+-]?[\d.]*\d,\d+([eE][+-]?\d+)? ?%?$")
-    if (
-        pc.mean(with_comma).as_py() == 0
-        or pc.mean(pc.match_substring_regex(column, r"^[\d.,+% eE-]+$")).as_py() < 0.5
-    ):
+    if pc.mean(with_comma).as_py() == 0 or pc.mean(pc.match_substring_regex(column, r"^[\d.,+% eE-]+$")).as_py() < 0.5:
         return False
     return pc.any(pc.and_not(with_comma, pc.match_substring_regex(column, _grouped(",") + "$"))).as_py()
 
@@ -102,9 +99,7 @@ def _grouped(mark: str) -> str:
     return rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+"
 
 
-def _finished(
-    column: pa.Array, values: Floats, ambiguous: np.ndarray | None = None, is_worded: bool = False
-) -> Parsed:
+def _finished(column: pa.Array, values: Floats, ambiguous: np.ndarray | None = None, is_worded: bool = False) -> Parsed:
     unreadable = np.flatnonzero(np.abs(values) > limits.LARGEST_SCORE)
     n_read = int(np.count_nonzero(np.isfinite(values)))
     if not len(unreadable):
@@ -112,9 +107,7 @@ def _finished(
     first = int(unreadable[0])
     shown = repr(str(column[first].as_py())[:60])
     if ambiguous is not None and ambiguous[first]:
-        problem = (
-            f"{shown} could have a decimal mark or a thousands mark. Name the decimal mark (--decimal . or ,)"
-        )
+        problem = f"{shown} could have a decimal mark or a thousands mark. Name the decimal mark (--decimal . or ,)"
         return Parsed(values, n_read + int(ambiguous.sum()), len(unreadable), first, problem)
     problem = f"{shown} is not a score. Write a number below 1e100, pass/fail or true/false, or leave the cell empty"
     return Parsed(values, n_read, len(unreadable), first, problem)

@@ -14,12 +14,7 @@ _MUST_AGREE = {"fingerprint": "fingerprint", "input_hash": "input", CLUSTER: "cl
 
 
 def pivot(
-    items: Columns,
-    metrics: pa.Array,
-    scores: dict[str, Score],
-    attributes: Columns,
-    source: str,
-    locate: Locate,
+    items: Columns, metrics: pa.Array, scores: dict[str, Score], attributes: Columns, source: str, locate: Locate
 ) -> tuple[Columns, dict[str, Score], Columns, Locate]:
     """`scores` holds `value`, and any cost or latency columns beside it."""
     unit_ids = items["unit_id"]
@@ -55,9 +50,7 @@ def pivot(
     for name, score in scores.items():
         if name != "value" and name not in wide:
             rows = _first_filled(~np.isnan(score.values), target, size)
-            _refuse_differences(
-                name, pa.array(score.values, from_pandas=True), pa.array(score.values[rows][target])
-            )
+            _refuse_differences(name, pa.array(score.values, from_pandas=True), pa.array(score.values[rows][target]))
             wide[name] = Score(score.values[rows], score.statuses[rows])
     return (
         {name: collapse(name, column) for name, column in items.items()},

@@ -35,8 +35,7 @@ def open_spreadsheet(
     numbers = [number for number, row in enumerate(rows, 1) if number > start + 1 and any(row)]
     used = [position for position, column in enumerate(zip(*rows[start:], strict=True)) if any(column)]
     cells = {
-        f"f{position}": pa.array([rows[number - 1][position] for number in numbers], pa.string())
-        for position in used
+        f"f{position}": pa.array([rows[number - 1][position] for number in numbers], pa.string()) for position in used
     }
     columns = name_columns(path, [rows[start][position] for position in used], list(cells))
     return Grid(str(path), connection.from_arrow(pa.table(cells)), columns, lambda row: f"row {numbers[row]}")
@@ -45,20 +44,14 @@ def open_spreadsheet(
 def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[list[str]]]:
     _check_size(path)
     try:
-        with (
-            unzipped(path) as plain,
-            plain.open("rb") as stream,
-            CalamineWorkbook.from_filelike(stream) as workbook,
-        ):
+        with unzipped(path) as plain, plain.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             if wanted and wanted not in workbook.sheet_names:
                 raise InputError(
                     path, f"it has no sheet '{wanted}'. Its sheets are {listing(workbook.sheet_names, 20)}."
                 )
             names = [wanted] if wanted else workbook.sheet_names
             sheets = {
-                name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
+                name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 for name in names
             }
     except CalamineError as error:
@@ -73,25 +66,16 @@ def _check_size(path: Path) -> None:
         for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
             with archive.open(name) as member:
                 corner = re.search(rb'<dimension ref="[A-Z\d]*?:?([A-Z]+)(\d+)"', member.read(4096))
-            width = (
-                sum(26**place * (letter - 64) for place, letter in enumerate(reversed(corner[1])))
-                if corner
-                else 0
-            )
+            width = sum(26**place * (letter - 64) for place, letter in enumerate(reversed(corner[1]))) if corner else 0
             if corner and width * int(corner[2]) > limits.SHEET_CELLS:
                 raise InputError(
-                    path,
-                    f"a sheet spans more than the limit of {limits.SHEET_CELLS:,} cells. Clear stray cells.",
+                    path, f"a sheet spans more than the limit of {limits.SHEET_CELLS:,} cells. Clear stray cells."
                 )
 
 
 def _header_row(rows: list[list[str]], id_columns: Collection[str]) -> int | None:
     return next(
-        (
-            place
-            for place, row in enumerate(rows[:TITLE_LINES])
-            if any(header_name(cell) in id_columns for cell in row)
-        ),
+        (place for place, row in enumerate(rows[:TITLE_LINES]) if any(header_name(cell) in id_columns for cell in row)),
         None,
     )
 

@@ -25,11 +25,7 @@ _UNKNOWN = -1
 
 
 def parse_statuses(
-    column: pa.Array,
-    lacks_a_score: NDArray[np.bool_],
-    declared: Mapping[str, str],
-    source: str,
-    locate: Locate,
+    column: pa.Array, lacks_a_score: NDArray[np.bool_], declared: Mapping[str, str], source: str, locate: Locate
 ) -> Codes:
     meanings = _KNOWN | {_bare(word): status for word, status in declared.items()}
     encoded = column.fill_null("").dictionary_encode()

@@ -15,21 +15,13 @@ _SURELY = ["total", "totals", "grand total", "average", "overall"]
 _PERHAPS = ["sum", "mean", "avg", "all", "std", "stderr", "median", "count"]
 
 
-def refuse_totals(
-    ids: pa.Array, values: Mapping[str, Floats], is_long: bool, source: str, locate: Locate
-) -> None:
+def refuse_totals(ids: pa.Array, values: Mapping[str, Floats], is_long: bool, source: str, locate: Locate) -> None:
     words = pc.ascii_rtrim(pc.ascii_lower(ids), ":")
     named = pc.is_in(words, pa.array(_SURELY + _PERHAPS, TEXT)).to_numpy(zero_copy_only=False)
     for row in np.flatnonzero(named).tolist():
         is_at_the_end = words[row].as_py() in _SURELY and named[row:].all()
-        if (
-            is_long
-            or is_at_the_end
-            or any(_sums_up(column[row], column[~named]) for column in values.values())
-        ):
-            problem = (
-                f"'{ids[row]}' looks like a total, not a unit. Remove the row, or give the unit another id."
-            )
+        if is_long or is_at_the_end or any(_sums_up(column[row], column[~named]) for column in values.values()):
+            problem = f"'{ids[row]}' looks like a total, not a unit. Remove the row, or give the unit another id."
             raise InputError(source, problem, locate(row))
 
 
@@ -38,7 +30,5 @@ def _sums_up(value: float, others: Floats) -> bool:
     if not len(known) or value in (0, 1):
         return False
     return bool(
-        np.isclose(
-            value, [known.mean(), known.sum()], rtol=0.002, atol=0.005 * (round(value, 2) == value)
-        ).any()
+        np.isclose(value, [known.mean(), known.sum()], rtol=0.002, atol=0.005 * (round(value, 2) == value)).any()
     )

@@ -1,0 +1,112 @@
+"""An eval file as a workspace sees it: whose it is, how to read it, and whether it has changed."""
+
+import json
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+
+from evalpair.errors import PlanError
+from evalpair.hashing import digest
+from evalpair.plan import Layout, Plan
+from evalpair.plan.model import matches
+from evalpair.readers import Reading, Source, read_source
+from evalpair.readers.credentials import masked
+from evalpair.run import UNKNOWN_DATASET, Run, Unreadable
+from evalpair.stats import thread_count
+from evalpair.store.commits import Store
+from evalpair.tables import Row
+from evalpair.version import VERSION
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file, the model that it is filed under, and how to read it."""
+
+    source: Source
+    model: str
+    name: str
+    general: Layout
+    options: Layout
+    objection: str | None = None
+
+    def stamp(self, failed: bool) -> str:
+        # New metrics in a plan, or a new release, may cure a failure; they change nothing that was read.
+        layout = self.general.model_dump(exclude_defaults=True, exclude=set() if failed else {"scores"})
+        return digest(self.source.stamp(), layout, failed and (VERSION, self.objection))
+
+    def read(self) -> tuple[Row, list[Run], list[Unreadable]]:
+        before = self.stamp(False), self.stamp(True)
+        reading = (
+            self._refusal(self.objection) if self.objection else read_source(self.source, self.general, self.options)
+        )
+        if self.stamp(False) != before[0]:
+            reading = self._refusal(
+                "it changed while it was being read. The next run will read it again.", UNKNOWN_DATASET
+            )
+        runs = reading.labelled(self.model)
+        if any(not run.model for run in runs):
+            reading, runs = self._refusal("it is in no model's folder. Move it to inbox/<model>/."), []
+        row = source_row(
+            self.name, self.model, before[bool(reading.unreadable)], [run.run_id for run in runs], reading.unreadable
+        )
+        return row, runs, reading.unreadable
+
+    def _refusal(self, why: str, dataset: str | None = None) -> Reading:
+        path = masked(str(self.source.path))
+        return Reading(
+            unreadable=[Unreadable(path, self.source.dataset if dataset is None else dataset, f"{path}: {why}")]
+        )
+
+
+def source_row(name: str, model: str, stamp: str, run_ids: list[str], unreadable: Sequence[Unreadable] = ()) -> Row:
+    return {
+        "source": name,
+        "folder_model": model,
+        "stamp": stamp,
+        "run_ids": run_ids,
+        "unreadable": json.dumps([asdict(file) for file in unreadable], ensure_ascii=False),
+        "created_at": datetime.now(UTC),
+    }
+
+
+def read_all(entries: Sequence[Entry]) -> Iterator[tuple[Row, list[Run], list[Unreadable]]]:
+    group = 4 * thread_count()  # bounds what is read ahead
+    with ThreadPoolExecutor(thread_count()) as pool:
+        for start in range(0, len(entries), group):
+            yield from pool.map(Entry.read, entries[start : start + group])
+
+
+def entry_for(
+    store: Store, source: Source, model: str, plans: Sequence[Plan], defaults: Layout, options: Layout
+) -> Entry:
+    root = store.workspace.root
+    name = source.path.relative_to(root).as_posix() if source.path.is_relative_to(root) else str(source.path.resolve())
+    name = masked(name)  # old lm-eval put the model's arguments in file names
+    if options.dataset:  # a harness that always writes to one path makes a run for each dataset
+        name += f"#{options.dataset}"
+    entry = Entry(source, model, name, defaults, options)
+    try:
+        return replace(entry, general=_layout_of_plans(plans, model, options.dataset or source.dataset, defaults))
+    except PlanError as error:
+        return replace(entry, objection=str(error))
+
+
+def _layout_of_plans(plans: Sequence[Plan], model: str, dataset: str, defaults: Layout) -> Layout:
+    """The columns and statuses that the plans give for this model's file."""
+    naming_it = [plan for plan in plans if model == plan.baseline or plan.select([model])]
+    layout = defaults
+    claimed: dict[str, tuple[str, object]] = {}
+    for plan in naming_it or plans:
+        patterns = [pattern for rule in plan.metrics for pattern in rule.datasets or ["*"]]
+        if not plan.columns.dataset and not any(matches(dataset, pattern) for pattern in patterns):
+            continue
+        for key, meaning in [*plan.columns.model_dump(exclude_none=True).items(), *plan.statuses.items()]:
+            other, earlier = claimed.setdefault(key, (plan.name, meaning))
+            if earlier != meaning:
+                raise PlanError(
+                    f"the plans '{other}' and '{plan.name}' read '{key}' differently. Make them agree, "
+                    "or name each plan's datasets so that only one covers this file."
+                )
+        layout = layout.overridden_by(plan.layout)
+    return layout
