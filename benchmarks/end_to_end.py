@@ -69,9 +69,9 @@ def night_rows(scratch: Path) -> Rows:
         return seconds
 
     (scratch / "served" / "plans").mkdir(parents=True)
-    plain = min(night("--no-prefect") for _ in range(3))
+    plain = min(night("--no-prefect") for _ in range(2))
     with start_serving(scratch / "served") as environment:
-        served = min(night(**environment) for _ in range(3))
+        served = min(night(**environment) for _ in range(2))
     yield f"{DATASETS} datasets x {METRICS} continuous metrics x {UNITS:,} units", "time", ""
     yield "pandas and SciPy, timed on one metric of one dataset and scaled", f"~{duration(script)}", ""
     yield "`run --no-prefect`, with its reports", duration(plain), ratio(script / plain)

@@ -36,7 +36,7 @@ def run_process(arguments: Sequence[object], **environment: str) -> Usage:
     return Usage(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def best_process(arguments: Sequence[object], times: int = 7) -> Usage:
+def best_process(arguments: Sequence[object], times: int = 5) -> Usage:
     return min(run_process(arguments) for _ in range(times))
 
 

@@ -62,3 +62,17 @@ def test_a_plans_gates_are_planned_together():
 )
 def test_incomplete_assumptions_exit_2(arguments):
     assert cli("power", *arguments).exit_code == 2
+
+
+def test_larger_clusters_buy_less_than_more_clusters():
+    pilot = [
+        DEMO / "inbox" / "large-v3",
+        DEMO / "inbox" / "small-v2",
+        "--metric",
+        "resolved",
+        "--margin",
+        0.03,
+        "--units",
+        2000,
+    ]
+    assert power(*pilot, "--cluster-size", 16)["gates"][0]["power"] < power(*pilot)["gates"][0]["power"]

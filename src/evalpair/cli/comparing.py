@@ -54,7 +54,7 @@ def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flag
 @click.argument("pilot", nargs=-1, type=options.any_path, metavar="[BASELINE CANDIDATE]")
 @click.option("--sd", type=click.FloatRange(0, min_open=True), help="Without a pilot: the spread of the units' deltas.")
 @click.option("--disagreement", type=click.FloatRange(0, 1), help="Or, for pass/fail: the share of units that flip.")
-@click.option("--cluster-size", type=click.FloatRange(1), help="Without a pilot: units in a cluster.")
+@click.option("--cluster-size", type=click.FloatRange(1), help="Units in a cluster. Default: as in the pilot, or 1.")
 @click.option("--icc", type=click.FloatRange(0, 1), help="Without a pilot: correlation of deltas within a cluster.")
 @click.option("--difference", type=float, help="The true delta. Default: 0, or the pilot's for superiority.")
 @click.option(

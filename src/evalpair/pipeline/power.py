@@ -56,6 +56,8 @@ def plan_power(pilot: Sequence[Any], options: dict[str, Any], assumed: Assumptio
 
 def _row(gate: _Gate, power: float, power_of_each: float, assumed: Assumptions) -> Row:
     prospect = replace(gate.prospect, alpha=gate.prospect.alpha / assumed.n_candidates)
+    if assumed.cluster_size:
+        prospect = replace(prospect, design=replace(prospect.design, cluster_size=assumed.cluster_size))
     alone, jointly = prospect.size_needed(power), prospect.size_needed(power_of_each)
     n_units = assumed.n_units or gate.n_units
     tied = (
@@ -87,8 +89,8 @@ def _cannot_be_sized(rule: Metric, left_out: list[str]) -> bool:
 def _from_pilot(
     pilot: Sequence[Any], options: dict[str, Any], assumed: Assumptions, left_out: list[str]
 ) -> tuple[Plan, list[_Gate]]:
-    if (assumed.sd, assumed.disagreement, assumed.cluster_size, assumed.icc) != (None,) * 4:
-        raise PlanError("A pilot gives the spread and the clusters. Give either its files or those assumptions.")
+    if (assumed.sd, assumed.disagreement, assumed.icc) != (None,) * 3:
+        raise PlanError("A pilot gives the spread and the ICC. Give either its files or those assumptions.")
     case, *others = verify_inputs(pilot, options)
     if others:
         raise PlanError("A pilot is one pair of runs. For a family of candidates, give its size with --candidates.")
@@ -102,6 +104,8 @@ def _from_pilot(
         if shown is None or shown.sums.n_clusters < 2 or (shown.sums.constant and not shown.sums.pass_fail):
             left_out.append(f"{study.name}: the pilot needs at least two clusters, and scores that vary.")
             continue
+        if assumed.cluster_size and not shown.sums.clustered:
+            raise PlanError("--cluster-size needs a pilot with clusters, to show how alike their units are.")
         size = (None if rule.slice else rule.sample_size or case.plan.sample_size) or shown.sums.n_units
         if rule.test != "monitor":
             # A margin is planned for models that tie. Showing a gain needs one, so the pilot's is assumed.

@@ -51,8 +51,12 @@ def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BY
         raise InputError(path, f"'{encoding}' is no known encoding. Try windows-1252 or euc-kr.") from None
 
 
+def without_half_characters(json: str) -> str:
+    """An output cut in the middle of an emoji leaves an escape that strict parsers refuse."""
+    return _HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", json) if "\\ud" in json else json
+
+
 def json_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BYTES) -> Iterator[str]:
-    """JSON's text. An output cut in the middle of an emoji leaves an escape that strict parsers refuse."""
     held = ""
     for chunk in text_chunks(path, encoding, limit):
         text = held + chunk
@@ -83,7 +87,7 @@ class LineGauge:
 def text_blocks(path: Path) -> Iterator[str]:
     """Runs of whole lines, each ending in a newline."""
     pending: list[str] = []
-    for chunk in LineGauge(path).measure(json_chunks(path)):
+    for chunk in LineGauge(path).measure(text_chunks(path)):
         end = chunk.rfind("\n") + 1
         if end:
             yield "".join([*pending, chunk[:end]])

@@ -12,6 +12,11 @@ def show_outlook(target: float, gates: Sequence[Row], joint_power: float | None,
     show_table([_cells(row, is_joint, any(row["cluster_size"] > 1 for row in gates)) for row in gates])
     say(f"Sizes and margins are for {percent(target)} power, at a one-sided alpha of {number(gates[0]['alpha'])}.")
     say("They hold if the true delta (for a floor, the mean) is as assumed; --difference changes it.")
+    if (size := max(row["cluster_size"] for row in gates)) > 1:
+        say(
+            f"More units means more clusters of about {number(size)}. "
+            "To enlarge the clusters instead, give --cluster-size."
+        )
     if any(row["units_needed"] is None for row in gates):
         say("Where no size is shown, the assumed value is at or beyond the limit, and no amount of data would pass.")
     if is_joint:

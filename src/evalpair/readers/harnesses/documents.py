@@ -12,7 +12,7 @@ import rapidjson
 
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.text import json_chunks, text_blocks, text_chunks
+from evalpair.readers.text import json_chunks, text_blocks, text_chunks, without_half_characters
 
 Json = dict[str, Any]
 # Sees each object as it closes, and may replace it with something smaller.
@@ -42,7 +42,11 @@ def load_blocks(path: Path, keys: Collection[str] = ()) -> Iterator[tuple[Sequen
         with suppress(msgspec.MsgspecError, RecursionError):
             records = decoder.decode_lines(block)  # three times as fast, but it takes no NaN and names no line
         if len(records) != len(numbers):
-            lines = {number: line for number, line in zip(numbers, block.split("\n"), strict=False) if line.strip()}
+            lines = {
+                number: line
+                for number, line in zip(numbers, without_half_characters(block).split("\n"), strict=False)
+                if line.strip()
+            }
             numbers, records = (list(lines), [parse(line, path, f"line {number}") for number, line in lines.items()])
         if records:
             yield numbers, records

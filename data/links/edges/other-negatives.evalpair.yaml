@@ -1,0 +1,3 @@
+settings:
+  negative_sample: seed-2
+  threshold: 0.7

@@ -1,0 +1,3 @@
+settings:
+  negative_sample: seed-1
+  threshold: 0.7

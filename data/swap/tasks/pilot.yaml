@@ -1,0 +1,4 @@
+include: orders.yaml
+task: pilot
+dataset_kwargs:
+  data_files: { test: tasks/pilot.jsonl }
