@@ -1,4 +1,4 @@
-from evalpair.cli import main
+from evalpair.cli import start
 
 if __name__ == "__main__":
-    main()
+    start()

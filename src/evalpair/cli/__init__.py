@@ -33,14 +33,21 @@ class _Commands(click.Group):
 @click.version_option(VERSION)
 def main() -> None:
     """Decide whether one model can replace another, from paired per-item eval results."""
-    # No stored number comes from BLAS, and starting its threads slows every import of NumPy.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and JSON records make millions of objects and few cycles, so collecting often only costs time.
-    gc.set_threshold(200_000)
     if not re.fullmatch(r"\s*([1-9]\d*)?\s*", os.environ.get("EVALPAIR_THREADS", "")):
         raise click.UsageError("EVALPAIR_THREADS must be a positive whole number.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
+
+
+def start() -> None:
+    """The command as a process of its own, tuned to start quickly."""
+    # No stored number comes from BLAS, and starting its threads slows every import of NumPy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and JSON records make millions of objects and few cycles, so collecting often only costs time.
+    gc.set_threshold(200_000)
+    # Arrow imports pandas if it can, which takes a fifth of a small job. No command uses it.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    main()
 
 
 for _module in (starting, comparing, ingesting, running, operating, querying, reporting):

@@ -61,7 +61,7 @@ def json_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BY
     for chunk in text_chunks(path, encoding, limit):
         text = held + chunk
         end = len(text) - len(re.findall(r"(?:\\[\\\w]*)?$", text[-64:])[0])  # an escape may go on in the next chunk
-        yield (_HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", text[:end]) if "\\ud" in text else text[:end])
+        yield without_half_characters(text[:end])
         held = text[end:]
     yield held
 

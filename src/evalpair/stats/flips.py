@@ -1,5 +1,6 @@
 """Random sign flips of cluster sums."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -38,13 +39,14 @@ def flipped_totals(magnitudes: Floats, n_resamples: int, seed: int) -> Iterator[
 
 def _flip_blocks(dealt: list[Sequence[Floats]], size: int, seed: int, batch: int, chunk: int) -> Floats:
     """A random byte picks one of the 256 signed sums of eight magnitudes."""
-    rng, totals = generator(seed, 0, batch, chunk), np.zeros(size)
+    rng, totals, width = generator(seed, 0, batch, chunk), np.zeros(size), 0
     for octets in dealt[chunk]:
-        width = len(octets)
         table = signed_sums(octets.T).T.ravel()
-        rows = -(-size // -(-size * width // lookups_at_once(len(dealt))))
-        offsets = np.tile(np.arange(width, dtype=np.int32) * 256, rows)
-        picks = picker(offsets.copy(), np.arange(0, offsets.size + 1, width, dtype=np.int32), table.size)
+        if len(octets) != width:  # only the indices change from block to block
+            width = len(octets)
+            rows = math.ceil(size / math.ceil(size * width / lookups_at_once(len(dealt))))
+            offsets = np.tile(np.arange(width, dtype=np.int32) * 256, rows)
+            picks = picker(offsets.copy(), np.arange(0, offsets.size + 1, width, dtype=np.int32), table.size)
         for start in range(0, size, rows):
             np.add(random_words(rng, offsets.size, 1), offsets, out=picks.indices)
             totals[start : start + rows] += (picks @ table)[: size - start]
