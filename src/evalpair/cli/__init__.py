@@ -45,8 +45,6 @@ def start() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and JSON records make millions of objects and few cycles, so collecting often only costs time.
     gc.set_threshold(200_000)
-    # Arrow imports pandas if it can, which takes a fifth of a small job. No command uses it.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     main()
 
 
