@@ -9,6 +9,13 @@ from typing import NamedTuple
 
 Rows = Iterator[tuple[str, ...]]
 EVALPAIR = [sys.executable, "-m", "evalpair"]
+# A child's peak memory starts at its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(code, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Usage(NamedTuple):
@@ -27,13 +34,12 @@ def best_time(call: Callable[[], object], budget: float = 1.0) -> float:
 
 
 def run_process(arguments: Sequence[object], **environment: str) -> Usage:
-    start = time.perf_counter()
-    with subprocess.Popen([*map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | environment) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in (0, 3, 4):  # the last two are decisions
-        raise RuntimeError(f"{arguments} exited {child.returncode}")
-    return Usage(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    command = [sys.executable, "-c", _LAUNCHER, *map(str, arguments)]
+    printed = subprocess.check_output(command, env=os.environ | environment)
+    code, seconds, peak = map(float, printed.split())
+    if code not in (0, 3, 4):  # the last two are decisions
+        raise RuntimeError(f"{arguments} exited {code:.0f}")
+    return Usage(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def best_process(arguments: Sequence[object], times: int = 5) -> Usage:
