@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import binomtest
-from support import frame, outcomes
+from support import cli, frame, outcomes, write
 
 import evalpair
 
@@ -54,6 +54,14 @@ def test_slices_share_the_change_and_one_against_the_mean_is_pointed_out():
     assert slices.p_adjusted.tolist() == pytest.approx([binomtest(0, 6).pvalue, 2 * binomtest(0, 20).pvalue])
     assert slices.against_the_mean.tolist() == [True, False]
     assert "kind=multi-hop" in compared.flags.set_index("flag").message["slice_worse"]
+
+
+@pytest.mark.parametrize(("losses", "note"), [(1, "may be worse, against"), (10, "worse, which the mean hides")])
+def test_a_slice_is_called_worse_only_when_its_interval_says_so(tmp_path, losses, note):
+    kinds = ["multi-hop"] * 12 + ["simple"] * 88
+    sides = {"a": [1] * 12 + [0] * 88, "b": [0] * losses + [1] * (40 - losses) + [0] * 60}
+    files = [write(tmp_path / f"{name}.csv", frame(scores, kind=kinds)) for name, scores in sides.items()]
+    assert note in cli("compare", *files, "--slice", "kind").stdout
 
 
 def test_outliers_are_named():

@@ -65,9 +65,13 @@ def flag_rows(plan: Plan, study: Study, estimate: Estimate, slices: Sequence[Row
     against = [row for row in slices if row["against_the_mean"]]
     if against:
         worst = sorted(against, key=lambda row: row["p_value"])
-        names = [f"{row['attribute']}={row['value']} ({number(row['delta'], signed=True)})" for row in worst]
-        message = f"The mean hides that these slices got worse: {listing(names)}."
-        yield flag("slice_worse", message, "See their intervals in `slices`; if one matters, make it a gate.")
+        names = [
+            f"{row['attribute']}={row['value']} by {number(row['delta'], signed=True)} "
+            f"{span(row['ci_low'], row['ci_high'], [0])}"
+            for row in worst
+        ]
+        message = f"Against the mean, these slices moved the wrong way: {listing(names)}."
+        yield flag("slice_worse", message, "If one matters, make it a gate.")
 
 
 def _outliers(movement: Movement) -> Indices:

@@ -69,10 +69,12 @@ def _remedy(plan: Plan, gate: Gate, standing: Standing) -> str:
     if gate.study.rule.interval == "distribution_free":
         n_clusters = max(n_clusters, _scaled_by_width(gate, sums.n_clusters))
     size = count(math.ceil(n_clusters * prospect.design.cluster_size), plan.unit)
+    in_slice = " in the slice" if gate.study.rule.slice else ""
+    effect = f"would give {gate.name} {percent(plan.power)} power"
     if standing.preregistered is not None and not _can_look_again(plan, standing):
-        return f"If the estimate holds, a fresh run of about {size} would give {gate.name} {percent(plan.power)} power."
+        return f"If the estimate holds, a fresh run of about {size}{in_slice} {effect}."
     more = count(n_clusters - sums.n_clusters, "more cluster" if sums.clustered else f"more {plan.unit}")
-    return f"If the estimate holds, about {more} ({size} in all) would give {gate.name} {percent(plan.power)} power."
+    return f"If the estimate holds, about {more}{in_slice} ({size} {'there' if in_slice else 'in all'}) {effect}."
 
 
 def _scaled_by_width(gate: Gate, n_clusters: int) -> int:

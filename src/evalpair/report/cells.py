@@ -91,8 +91,13 @@ def slice_cells(row: Row, alpha: float) -> dict[str, str]:
         "interval": interval_of(row),
         "Holm p": p_value_of(row, alpha, "p_adjusted"),
         "share of change": percent(row["share_of_change"]),
-        "note": "worse, which the mean hides" if row["against_the_mean"] else "",
+        "note": _slice_note(row) if row["against_the_mean"] else "",
     }
+
+
+def _slice_note(row: Row) -> str:
+    is_measurable = row["ci_low"] is not None and not row["ci_low"] <= 0 <= row["ci_high"]
+    return "worse, which the mean hides" if is_measurable else "may be worse, against the mean"
 
 
 def cost_cells(row: Row) -> dict[str, str]:
