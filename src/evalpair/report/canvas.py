@@ -24,6 +24,8 @@ INK, MUTED, FAINT, BLUE, GREEN, RED, AMBER = (
     "#b3261e",
     "#8a5a00",
 )
+MARKS = {"pass": ("o", GREEN), "fail": ("X", RED), "inconclusive": ("D", AMBER), None: ("s", MUTED)}
+LIMIT_DASHES = 0, (2, 1)
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # text stays text, in the browser's fonts
     "svg.hashsalt": "evalpair",

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from evalpair import phrases
 from evalpair.report import cells, plots
 from evalpair.report.dossier import Dossier
+from evalpair.report.forest import forest
 from evalpair.report.record import swap_record
 from evalpair.report.terminal import printable
 from evalpair.tables import Row
@@ -56,7 +57,7 @@ def _comparison(dossier: Dossier) -> dict[str, Any]:
         ),
         "successor": dossier.successor,
         "blocking": [gate for gate in views["gates"] if gate["status"] != "pass"],
-        "forest": plots.forest(dossier, names) if results else None,
+        "forests": [forest(dossier, names, narrow=narrow) for narrow in (False, True) if results],
         "n_unplotted": len(results[FOREST_ROWS:]),
         "details": [_detail(dossier, row) for row in estimated[:DETAILED_RESULTS]],
         "cost_plot": _cost_plot(views["costs"], estimated),

@@ -1,79 +1,15 @@
-"""The report's figures. Shape and wording repeat whatever colour says."""
+"""The figures that explain a result, and a plan's trend. Shape and wording repeat whatever colour says."""
 
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
 from evalpair.phrases import number
-from evalpair.report.canvas import AMBER, BLUE, FAINT, GREEN, INK, MUTED, RED, as_svg, axes, label
-from evalpair.report.cells import DECISION_LABELS, interval_of, limit_text, result_cells
-from evalpair.report.dossier import Dossier
+from evalpair.report.canvas import BLUE, FAINT, INK, LIMIT_DASHES, MARKS, MUTED, RED, as_svg, axes, label
+from evalpair.report.cells import DECISION_LABELS
 from evalpair.tables import Row
 
-_MARKS = {"pass": ("o", GREEN), "fail": ("X", RED), "inconclusive": ("D", AMBER), None: ("s", MUTED)}
 SMALL = 4.6, 2.3
-
-
-@as_svg
-def forest(dossier: Dossier, names: Sequence[str]) -> Axes:
-    """Metrics have their own units, so each is scaled to fill the width, around one zero line."""
-    results = dossier.results[: len(names)]
-    others = {row["result_id"]: _other_treatments(dossier, row) for row in results}
-    plot = axes(9.8, 0.48 * len(results) + 0.35, left=2.5, right=3.3, bottom=0.05, top=0.3)
-    plot.set_axis_off()
-    plot.set(xlim=(-1.1, 1.1), ylim=(len(results) - 0.5, -0.5))
-    plot.axvline(0, color=INK, linewidth=0.8)
-    for place, text, side in ((-1.1, "← worse", "left"), (0, "0", "center"), (1.1, "better →", "right")):
-        plot.text(place, -0.6, text, color=MUTED, ha=side)
-    reach: dict[str, float] = {}
-    for row in results:
-        ends = [abs(row[name] or 0) for name in ("delta", "ci_low", "ci_high", "limit_low", "limit_high")]
-        ends += [abs(other[end]) for other in others[row["result_id"]] for end in ("ci_low", "ci_high")]
-        reach[row["metric"]] = max(reach.get(row["metric"], 0), *ends)
-    for line, (row, name) in enumerate(zip(results, names, strict=True)):
-        scale = (1 if row["direction"] == "higher" else -1) / (reach[row["metric"]] or 1)
-        marker, colour = _MARKS[dossier.status(row)]
-        unmet = [
-            gate
-            for gate in dossier.of("gates", row)
-            if gate["kind"] in ("floor", "ceiling") and gate["status"] != "pass"
-        ]
-        note = "".join(f"; {gate['kind']}: {gate['status']}" for gate in unmet) or f"; {row['direction']} is better"
-        for offset, other in zip((-0.16, -0.27), others[row["result_id"]], strict=False):
-            plot.plot(
-                [other["ci_low"] * scale, other["ci_high"] * scale], [line + offset] * 2, color=colour, linewidth=0.8
-            )
-        plot.text(-1.15, line, label(name), ha="right", va="center", color=INK)
-        plot.text(1.15, line - 0.04, f"{result_cells(row)['delta']}  {interval_of(row)}", color=INK)
-        plot.text(1.15, line + 0.36, row["verdict"] + note, color=MUTED, size=8)
-        for limit in filter(None, (row["limit_low"], row["limit_high"])):
-            plot.plot([limit * scale] * 2, [line - 0.3, line + 0.2], color=INK, linewidth=1.2, linestyle=(0, (2, 1)))
-            plot.text(
-                limit * scale,
-                line + 0.45,
-                f"limit {limit_text(limit, row)}",
-                ha="right" if limit * scale > 0.7 else "center",
-                color=MUTED,
-                size=7.5,
-            )
-        if row["ci_low"] is not None:
-            plot.plot(
-                [row["ci_low"] * scale, row["ci_high"] * scale],
-                [line, line],
-                color=colour,
-                linewidth=2.5,
-                solid_capstyle="butt",
-            )
-        if row["delta"] is not None:
-            plot.plot(row["delta"] * scale, line, marker, color=colour, markersize=7)
-    return plot
-
-
-def _other_treatments(dossier: Dossier, result: Row) -> list[Row]:
-    rows = dossier.of("sensitivity", result) if result["n_missing"] else []
-    return [
-        row for row in rows if row["decides"] and row["treatment"] != result["on_missing"] and row["ci_low"] is not None
-    ]
 
 
 @as_svg
@@ -112,7 +48,7 @@ def cost_against_quality(cost: Row, result: Row) -> Axes:
     if result["ci_low"] is not None:
         plot.plot([after[0]] * 2, [before[1] + result["ci_low"], before[1] + result["ci_high"]], color=BLUE)
     for limit in filter(None, (result["limit_low"], result["limit_high"])):
-        plot.axhline(before[1] + limit, color=INK, linewidth=1, linestyle=(0, (2, 1)))
+        plot.axhline(before[1] + limit, color=INK, linewidth=1, linestyle=LIMIT_DASHES)
         plot.text(
             1, before[1] + limit, "limit", transform=plot.get_yaxis_transform(), ha="right", va="bottom", color=MUTED
         )
@@ -135,9 +71,9 @@ def over_time(decisions: Sequence[Row], results: Sequence[Row]) -> Axes:
     plot = axes(9.8, 3.6, left=0.9, bottom=1.5)
     plot.axhline(0, color=INK, linewidth=0.8)
     for place, (decision, row) in enumerate(zip(decisions, results, strict=True)):
-        marker, colour = _MARKS.get(decision["decision"], _MARKS[None])
+        marker, colour = MARKS.get(decision["decision"], MARKS[None])
         for limit in filter(None, (row["limit_low"], row["limit_high"])):
-            plot.plot([place - 0.5, place + 0.5], [limit] * 2, color=INK, linewidth=1, linestyle=(0, (2, 1)))
+            plot.plot([place - 0.5, place + 0.5], [limit] * 2, color=INK, linewidth=1, linestyle=LIMIT_DASHES)
         if row["ci_low"] is not None:
             plot.plot([place] * 2, [row["ci_low"], row["ci_high"]], color=colour, linewidth=2)
         plot.plot(place, row["delta"], marker, color=colour)

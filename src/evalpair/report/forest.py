@@ -1,0 +1,78 @@
+"""The report's first figure: each result's interval against zero and its limits."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
+from evalpair.report.canvas import INK, LIMIT_DASHES, MARKS, MUTED, as_svg, axes, label
+from evalpair.report.cells import interval_of, limit_text, result_cells
+from evalpair.report.dossier import Dossier
+from evalpair.tables import Row
+
+
+@as_svg
+def forest(dossier: Dossier, names: Sequence[str], *, narrow: bool) -> Axes:
+    """Metrics have their own units, so each is scaled to fill the width, around one zero line.
+
+    A `narrow` figure, for phones, has the words above each bar and not beside it.
+    """
+    results = dossier.results[: len(names)]
+    pitch, width, left, right = (2.2, 3.7, 0.05, 0.05) if narrow else (1, 9.8, 2.5, 3.3)
+    plot = axes(width, 0.48 * pitch * len(results) + 0.35, left=left, right=right, bottom=0.05, top=0.3)
+    plot.set_axis_off()
+    top = 0.5 - pitch
+    plot.set(xlim=(-1.1, 1.1), ylim=(top + pitch * len(results), top))
+    for place, text, side in ((-1.1, "← worse", "left"), (0, "0", "center"), (1.1, "better →", "right")):
+        plot.text(place, top - 0.1, text, color=MUTED, ha=side)
+    lines = [pitch * position for position in range(len(results))]
+    plot.vlines([0] * len(lines), [line - 0.5 for line in lines], [line + 0.5 for line in lines], INK, linewidth=0.8)
+    others = [_other_treatments(dossier, row) for row in results]
+    reach: dict[str, float] = {}
+    for row, treatments in zip(results, others, strict=True):
+        ends = [abs(row[name] or 0) for name in ("delta", "ci_low", "ci_high", "limit_low", "limit_high")]
+        ends += [abs(other[end]) for other in treatments for end in ("ci_low", "ci_high")]
+        reach[row["metric"]] = max(reach.get(row["metric"], 0), *ends)
+    for line, row, treatments, name in zip(lines, results, others, names, strict=True):
+        scale = (1 if row["direction"] == "higher" else -1) / (reach[row["metric"]] or 1)
+        _draw_bars(plot, line, scale, row, treatments, dossier.status(row))
+        numbers, verdict = f"{result_cells(row)['delta']}  {interval_of(row)}", _verdict(dossier, row)
+        if narrow:
+            plot.text(-1.1, line - 1.2, label(name), color=INK, weight="bold")
+            plot.text(-1.1, line - 0.88, numbers, color=INK)
+            plot.text(-1.1, line - 0.58, verdict, color=MUTED, size=8)
+        else:
+            plot.text(-1.15, line, label(name), ha="right", va="center", color=INK)
+            plot.text(1.15, line - 0.04, numbers, color=INK)
+            plot.text(1.15, line + 0.36, verdict, color=MUTED, size=8)
+    return plot
+
+
+def _draw_bars(plot: Axes, line: float, scale: float, row: Row, others: Sequence[Row], status: str | None) -> None:
+    marker, colour = MARKS[status]
+    for limit in filter(None, (row["limit_low"], row["limit_high"])):
+        place = limit * scale
+        plot.plot([place] * 2, [line - 0.3, line + 0.2], color=INK, linewidth=1.2, linestyle=LIMIT_DASHES)
+        side = "right" if place > 0.7 else "left" if place < -0.7 else "center"
+        plot.text(place, line + 0.45, f"limit {limit_text(limit, row)}", ha=side, color=MUTED, size=7.5)
+    for bar, offset, thickness in zip([row, *others], (0, -0.16, -0.27), (2.5, 0.8, 0.8), strict=False):
+        if bar["ci_low"] is not None:
+            ends = [bar["ci_low"] * scale, bar["ci_high"] * scale]
+            plot.plot(ends, [line + offset] * 2, color=colour, linewidth=thickness, solid_capstyle="butt")
+    if row["delta"] is not None:
+        plot.plot(row["delta"] * scale, line, marker, color=colour, markersize=7)
+
+
+def _verdict(dossier: Dossier, result: Row) -> str:
+    unmet = [
+        f"{gate['kind']}: {gate['status']}"
+        for gate in dossier.of("gates", result)
+        if gate["kind"] in ("floor", "ceiling") and gate["status"] != "pass"
+    ]
+    return "; ".join([result["verdict"], *(unmet or [f"{result['direction']} is better"])])
+
+
+def _other_treatments(dossier: Dossier, result: Row) -> list[Row]:
+    rows = dossier.of("sensitivity", result) if result["n_missing"] else []
+    return [
+        row for row in rows if row["decides"] and row["treatment"] != result["on_missing"] and row["ci_low"] is not None
+    ]
