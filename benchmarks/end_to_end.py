@@ -2,17 +2,18 @@
 
 import shutil
 import sys
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import EVALPAIR, Rows, best_process, duration, ratio, run_process
+from benchmarks.measure import EVALPAIR, Rows, best_process, best_time, duration, ratio, run_process
 from benchmarks.operations import start_serving
-from benchmarks.resampling import RESAMPLES, scipy_bootstrap, scipy_flips, scores
+from benchmarks.resampling import RESAMPLES, best_batch, scipy_bootstrap, scipy_flips, scores
 
 DATASETS, METRICS, UNITS = 30, 5, 10_000
+NAMES = [f"m{number}" for number in range(METRICS)]
 IMPORTS = [sys.executable, "-c", "import pandas, scipy.stats"]
 
 
@@ -26,31 +27,31 @@ def write_pair(folder: Path, n: int, kind: str = "continuous") -> list[Path]:
 
 
 def write_night(folder: Path) -> None:
-    rng, names = np.random.default_rng(0), [f"m{number}" for number in range(METRICS)]
+    rng = np.random.default_rng(0)
     for model in ("old", "new"):
         (folder / "inbox" / model).mkdir(parents=True)
         for dataset in range(DATASETS):
-            table = pd.DataFrame(rng.random((UNITS, METRICS)), columns=names).assign(
+            table = pd.DataFrame(rng.random((UNITS, METRICS)), columns=NAMES).assign(
                 id=[f"q{unit}" for unit in range(UNITS)]
             )
             table.to_csv(folder / "inbox" / model / f"set{dataset}.csv", index=False)
-    rules = ", ".join(f"{{name: {name}, margin: 0.02, reason: none}}" for name in names)
+    rules = ", ".join(f"{{name: {name}, margin: 0.02, reason: none}}" for name in NAMES)
     (folder / "plans").mkdir()
     (folder / "plans" / "plan.yaml").write_text(
         f"{{name: night, owner: benchmark, baseline: old, candidates: new, metrics: [{rules}]}}"
     )
 
 
-def careful_script(folder: Path, dataset: str, metrics: list[str]) -> None:
+def careful_script(folder: Path, dataset: str, bootstrap_batch: int, flip_batch: int) -> None:
     """What a careful person writes: ids as text, a checked join, SciPy in batches, and Parquet out."""
     old, new = (pd.read_csv(folder / "inbox" / model / f"{dataset}.csv", dtype={"id": str}) for model in ("old", "new"))
     pairs = old.merge(new, on="id", how="outer", validate="1:1", indicator=True, suffixes=("_old", "_new"))
     assert (pairs["_merge"] == "both").all()
     rows, queues = [], []
-    for metric in metrics:
+    for metric in NAMES:
         deltas = pairs[f"{metric}_new"] - pairs[f"{metric}_old"]
-        interval = scipy_bootstrap((deltas.to_numpy(),), RESAMPLES, 100).confidence_interval
-        rows.append((metric, deltas.mean(), *interval, scipy_flips(deltas.to_numpy(), RESAMPLES, 2000).pvalue))
+        interval = scipy_bootstrap((deltas.to_numpy(),), RESAMPLES, bootstrap_batch).confidence_interval
+        rows.append((metric, deltas.mean(), *interval, scipy_flips(deltas.to_numpy(), RESAMPLES, flip_batch).pvalue))
         queues.append(pairs.loc[deltas.abs().nlargest(50).index, ["id"]].assign(metric=metric))
     pd.DataFrame(rows, columns=["metric", "delta", "low", "high", "p"]).to_parquet(folder / "results.parquet")
     pd.concat(queues).to_parquet(folder / "queue.parquet")
@@ -58,9 +59,9 @@ def careful_script(folder: Path, dataset: str, metrics: list[str]) -> None:
 
 def night_rows(scratch: Path) -> Rows:
     write_night(source := scratch / "night")
-    start = time.perf_counter()
-    careful_script(source, "set0", ["m0"])
-    script = (time.perf_counter() - start) * DATASETS * METRICS
+    deltas = np.subtract(*scores("continuous", UNITS))
+    batches = [best_batch(call, UNITS) for call in (partial(scipy_bootstrap, (deltas,)), partial(scipy_flips, deltas))]
+    script = best_time(partial(careful_script, source, "set0", *batches)) * DATASETS
 
     def night(*flags: str, **environment: str) -> float:
         folder = shutil.copytree(source, scratch / "copy")
@@ -73,7 +74,7 @@ def night_rows(scratch: Path) -> Rows:
     with start_serving(scratch / "served") as environment:
         served = min(night(**environment) for _ in range(2))
     yield f"{DATASETS} datasets x {METRICS} continuous metrics x {UNITS:,} units", "time", ""
-    yield "pandas and SciPy, timed on one metric of one dataset and scaled", f"~{duration(script)}", ""
+    yield "pandas and SciPy, timed on one dataset and scaled", f"~{duration(script)}", ""
     yield "`run --no-prefect`, with its reports", duration(plain), ratio(script / plain)
     yield "`run` on a running Prefect server", duration(served), f"{served / plain - 1:+.0%}"
 

@@ -35,9 +35,16 @@ def peer_time(call: Callable[[int], object], n: int, draws: int = PEER_DRAWS) ->
     return seconds, "~" + duration(seconds)
 
 
+def best_batch(call: Callable[[int, int], object], n: int) -> int:
+    """`call` takes the number of resamples and the size of a batch."""
+    count = min(RESAMPLES, PEER_DRAWS // 10 // n)
+    batches = {max(1, min(count, 2**bits // n)) for bits in (14, 16, 18, 20, 23)}
+    return min(batches, key=lambda batch: best_time(partial(call, count, batch), 0.2))
+
+
 def at_best_batch(call: Callable[[int, int], object], n: int) -> tuple[float, str]:
-    batches = {max(1, min(RESAMPLES, cells // n)) for cells in (2**17, 2**20, 2**23)}
-    return min(peer_time(lambda count, batch=batch: call(count, batch), n, PEER_DRAWS // 10) for batch in batches)
+    batch = best_batch(call, n)
+    return peer_time(lambda count: call(count, batch), n, PEER_DRAWS // 5)
 
 
 def scipy_flips(values: np.ndarray, count: int, batch: int) -> object:
@@ -65,7 +72,7 @@ def test_rows(_: Path) -> Rows:
             peers = [
                 peer_time(partial(paired_permutation_test, *pair), n, 5 * PEER_DRAWS),
                 peer_time(partial(fisher_randomization_test, *pair), n, PEER_DRAWS // 4),
-                peer_time(partial(scipy_flips, pair[1] - pair[0], batch=max(1, 2**24 // n)), n, PEER_DRAWS // 10),
+                at_best_batch(partial(scipy_flips, pair[1] - pair[0]), n),
             ]
             yield (f"{kind}, {n:,} units", duration(ours), *(text for _, text in peers), ratio(min(peers)[0] / ours))
 
