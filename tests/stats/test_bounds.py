@@ -8,6 +8,7 @@ from scipy import stats as scipy_stats
 from evalpair.stats import bound, interval, mean_interval, permutation_test, resamples_for, summarize, unseen_share
 from evalpair.stats.bootstrap import bootstrap_bounds
 from evalpair.stats.draws import resampled_totals
+from evalpair.stats.sampling import generator, random_below
 
 
 def test_error_and_df_equal_their_matrix_definitions():
@@ -25,7 +26,14 @@ def test_error_and_df_equal_their_matrix_definitions():
     assert sums.df == pytest.approx(eigenvalues.sum() ** 2 / np.square(eigenvalues).sum())
 
 
-@pytest.mark.parametrize("n", [2, 7, 255, 256, 257, 1301])
+@pytest.mark.parametrize("limit", [2, 7, 100**2, 255**2, 256**2])
+def test_random_indices_are_uniform(limit):
+    counts = np.bincount(random_below(generator(0), 2_000_001, limit))
+    assert counts.size == limit
+    assert scipy_stats.chisquare(counts).pvalue > 0.001
+
+
+@pytest.mark.parametrize("n", [2, 7, 100, 255, 256, 257, 1301])
 def test_resamples_draw_n_clusters_uniformly(n):
     values = np.sort(np.random.default_rng(n).exponential(size=n))
     values[: n // 5] = 0

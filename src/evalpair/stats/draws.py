@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpair.stats.arrays import Floats, Integers, runs
-from evalpair.stats.sampling import add_chunks, batch_sizes, chunks, generator, lookups_at_once, picker, random_below
+from evalpair.stats.sampling import LOOKUPS, add_chunks, batch_sizes, chunks, generator, picker, random_below
 
 BLOCK = 256
-LONG_RUN = 48  # from here, one binomial draw is cheaper than drawing equal clusters one by one
-FEW_RUNS = 4
+LONG_RUN = 96  # from here, one binomial draw is cheaper than drawing equal clusters one by one
 
 
 class Piece(NamedTuple):
@@ -34,8 +33,8 @@ def resampled_totals(columns: Floats, n_resamples: int, seed: int) -> Iterator[F
 
 def _pieces(columns: Floats) -> list[Piece]:
     starts, lengths = runs(*columns)
-    is_run = (lengths >= LONG_RUN) | (lengths.size <= FEW_RUNS)
-    rest = columns[:, np.repeat(~is_run, lengths)]
+    is_run = lengths >= LONG_RUN
+    rest = columns.compress(np.repeat(~is_run, lengths), axis=1)
     blocks = [rest[:, start : start + BLOCK] for start in range(0, rest.shape[1], BLOCK)]
     return [Piece(block, block.shape[1]) for block in blocks] + [
         Piece(columns[:, start : start + 1], int(length))
@@ -55,25 +54,20 @@ def _draw_pieces(dealt: list[Sequence[Piece]], counts: Integers, seed: int, batc
         if columns.shape[1] == 1:
             totals += columns * draws
         else:
-            _add_block(totals, columns, draws, rng, lookups_at_once(len(dealt)))
+            _add_block(totals, columns, draws, rng)
     return totals
 
 
-def _add_block(totals: Floats, columns: Floats, draws: Integers, rng: np.random.Generator, lookups: int) -> None:
+def _add_block(totals: Floats, columns: Floats, draws: Integers, rng: np.random.Generator) -> None:
     n_columns, width = columns.shape
-    n_pairs = width * width
-    # A last row of single clusters serves the resamples that draw an odd number.
-    tables = np.empty((n_columns, width + 1, width))
-    np.add(columns[:, :, None], columns[:, None, :], out=tables[:, :width])
-    tables[:, width] = columns
-    step = 2 * lookups // width
+    if (is_odd := draws & 1).any():
+        totals += columns.take(random_below(rng, draws.size, width), axis=1) * is_odd
+    tables = np.add(columns[:, :, None], columns[:, None, :]).reshape(n_columns, -1)
+    all_edges = np.zeros(draws.size + 1, np.int32)
+    np.cumsum(draws >> 1, out=all_edges[1:])
+    step = 2 * LOOKUPS // width
     for start in range(0, draws.size, step):
-        counts = draws[start : start + step]
-        edges = np.zeros(counts.size + 1, np.int32)
-        np.cumsum((counts + 1) >> 1, out=edges[1:])
-        indices = random_below(rng, int(edges[-1]), n_pairs)
-        singles = edges[:-1][counts & 1 == 1]
-        indices[singles] = n_pairs + indices[singles] % width
-        picks = picker(indices, edges, tables[0].size)
+        edges = all_edges[start : start + step + 1] - all_edges[start]
+        picks = picker(random_below(rng, int(edges[-1]), width**2), edges, width**2)
         for total, table in zip(totals, tables, strict=True):
-            total[start : start + step] += picks @ table.ravel()
+            total[start : start + step] += picks @ table

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from evalpair.stats.arrays import Floats, runs
-from evalpair.stats.sampling import add_chunks, batch_sizes, chunks, generator, lookups_at_once, picker, random_words
+from evalpair.stats.sampling import LOOKUPS, add_chunks, batch_sizes, chunks, generator, picker, random_words
 
 BLOCK = 512  # most magnitudes whose tables are in use at once
 LONG_RUN = 256  # from here, one binomial draw is cheaper than a bit for each equal magnitude
@@ -44,7 +44,7 @@ def _flip_blocks(dealt: list[Sequence[Floats]], size: int, seed: int, batch: int
         table = signed_sums(octets.T).T.ravel()
         if len(octets) != width:  # only the indices change from block to block
             width = len(octets)
-            rows = math.ceil(size / math.ceil(size * width / lookups_at_once(len(dealt))))
+            rows = math.ceil(size / math.ceil(size * width / LOOKUPS))
             offsets = np.tile(np.arange(width, dtype=np.int32) * 256, rows)
             picks = picker(offsets.copy(), np.arange(0, offsets.size + 1, width, dtype=np.int32), table.size)
         for start in range(0, size, rows):

@@ -1,9 +1,9 @@
 """The exact sign-flip distribution of sums that are multiples of one step."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalpair.stats.arrays import Floats, Integers, runs
 
@@ -35,19 +35,18 @@ def lattice_null(magnitudes: Floats, tolerance: float) -> tuple[Floats, Floats] 
 
 def _common_step(values: Floats, tolerance: float) -> float | None:
     """The largest step of which all the sorted values are multiples, within the tolerance."""
+
+    def is_off(tried: Floats, step: Floats | float) -> NDArray[np.bool_]:
+        return np.abs(tried - np.rint(tried / step) * step) > tolerance
+
     largest, parts = float(values[-1]), 1
-    # A few values are tried first, since they nearly always rule out continuous scores.
-    for tried in (values[:4], values):
-        while True:
-            step = largest / parts
-            off = np.abs(tried - np.rint(tried / step) * step) > tolerance
-            if not off.any():
-                break
-            factor = Fraction(float(tried[off.argmax()]) / step).limit_denominator(MOST_STEPS).denominator
-            parts *= factor
-            if factor == 1 or parts > MOST_STEPS:
-                return None
-    return step
+    while (off := is_off(values, largest / parts)).any():
+        finer = np.arange(2 * parts, MOST_STEPS + 1, parts)
+        fitting = finer[~is_off(values[off.argmax()], largest / finer)]
+        if not fitting.size:
+            return None
+        parts = int(fitting[0])
+    return largest / parts
 
 
 def _reach(count: Integers | int) -> Floats:

@@ -104,4 +104,4 @@ def _tally(totals: Floats, mass: Floats, observed: float, slack: float, reach: f
     """The mass of the two-sided, upper and lower tails, then of each bin; the end bins are open."""
     tails = (np.abs(totals) >= observed - slack, totals >= observed - slack, totals <= observed + slack)
     bins = np.clip((totals / reach + 1) * (BINS / 2), 0, BINS - 1).astype(np.intp)
-    return np.concatenate(([mass[tail].sum() for tail in tails], np.bincount(bins, mass, BINS)))
+    return np.concatenate(([(mass * tail).sum() for tail in tails], np.bincount(bins, mass, BINS)))

@@ -1,9 +1,10 @@
 """What both resamplers share: batches, seeds, threads and the compiled table look-up."""
 
+import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,9 +15,11 @@ from evalpair.stats.arrays import Floats
 Item = TypeVar("Item")
 
 BATCH = 16_384  # resamples held at once
-# Table look-ups at a time. A small job loses most to faulting in fresh memory, threads to handing over the GIL.
-LOOKUPS_ALONE, LOOKUPS_THREADED = 1 << 16, 1 << 18
+LOOKUPS = 1 << 17  # at a time: more overflow the cache, and with fewer, threads wait for the GIL
 MOST_CHUNKS = 8
+
+# Until glibc has seen a larger block freed, it gives each batch's memory back, and page faults double a small job.
+np.empty(1 << 23, np.uint8)
 
 
 def batch_sizes(n_resamples: int) -> Iterator[int]:
@@ -28,17 +31,20 @@ def generator(seed: int, *stream: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(int(seed) % 2**64, spawn_key=stream)))
 
 
-def random_words(rng: np.random.Generator, count: int, n_bytes: int) -> NDArray[np.uint8 | np.uint16]:
+def random_words(rng: np.random.Generator, count: int, n_bytes: int) -> NDArray[np.unsignedinteger[Any]]:
     raw = rng.bit_generator.random_raw(-(-count * n_bytes // 8))
     return raw.astype("<u8", copy=False).view(f"<u{n_bytes}")[:count]
 
 
 def random_below(rng: np.random.Generator, count: int, limit: int) -> NDArray[np.int32]:
     """Uniform integers, for a limit from 2 to 2^16. Faster than `rng.integers`, which gets only the rejects."""
-    words, copies = random_words(rng, count, 2), 2**16 // limit
-    numbers = (words // np.uint16(copies) if copies > 1 else words).astype(np.int32)
-    if limit * copies < 2**16:
-        rejects = np.flatnonzero(words >= limit * copies)
+    n_bytes = 2 if 2**16 % limit < 2**10 else 4  # wider words cost less than many rejects
+    words, copies = random_words(rng, count, n_bytes), 256**n_bytes // limit
+    if copies > 1:
+        words //= copies
+    numbers = words.astype(np.int32) if n_bytes == 2 else words.view("<i4")
+    if 256**n_bytes % limit and words.max(initial=0) >= limit:
+        rejects = np.flatnonzero(words >= limit)
         numbers[rejects] = rng.integers(limit, size=rejects.size, dtype=np.int32)
     return numbers
 
@@ -49,10 +55,6 @@ def chunks(items: Sequence[Item], fewest: int) -> list[Sequence[Item]]:
     while count > 1 and count * fewest > len(items):
         count //= 2
     return [items[start::count] for start in range(count)]
-
-
-def lookups_at_once(n_chunks: int) -> int:
-    return LOOKUPS_ALONE if n_chunks == 1 else LOOKUPS_THREADED
 
 
 def thread_count() -> int:
@@ -77,13 +79,20 @@ def picker(indices: NDArray[np.int32], edges: NDArray[np.int32], n_entries: int)
 
     It is a sparse matrix of ones, which SciPy multiplies in one compiled pass without the GIL.
     """
+    picks = copy.copy(_empty_matrix(edges.size - 1, n_entries))
+    picks.data, picks.indices, picks.indptr = _ones(indices.size.bit_length())[: indices.size], indices, edges
+    return picks
+
+
+@lru_cache(16)
+def _empty_matrix(n_rows: int, n_columns: int) -> Any:
+    """Filling in a copy skips the constructor's checks, which take a fifth of a small job."""
     from scipy.sparse import csr_array
 
-    ones = _ones(indices.size.bit_length())[: indices.size]
-    return csr_array((ones, indices, edges), (edges.size - 1, n_entries))
+    return csr_array((n_rows, n_columns))
 
 
 @cache
 def _ones(bits: int) -> Floats:
-    """By powers of two, since SciPy copies a view of a much larger array."""
+    """By powers of two, so that few are kept."""
     return np.ones(max(1, 2**bits - 1))
