@@ -1,5 +1,6 @@
 """The command line: arguments in, rows out. Commands import what they need when they run."""
 
+import atexit
 import gc
 import io
 import os
@@ -43,8 +44,11 @@ def start() -> None:
     """The command as a process of its own, tuned to start quickly."""
     # No stored number comes from BLAS, and starting its threads slows every import of NumPy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator is no faster here, and holds up to a quarter more memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports and JSON records make millions of objects and few cycles, so collecting often only costs time.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # nor is there a point in collecting on the way out
     main()
 
 

@@ -1,17 +1,13 @@
 """Commands that put runs into the store, and take them out of force."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from evalpair.cli import options
 from evalpair.phrases import count, listing
 from evalpair.workspace import Workspace
-
-if TYPE_CHECKING:
-    pass
-
 
 reading_into_the_store: options.Decorator[Any] = options.together(
     options.key("--setting", "KEY=VALUE", "settings", multiple=True, callback=options.assignments),
@@ -59,12 +55,10 @@ def ingest_and_report(workspace: Workspace, paths: tuple[Path, ...], model: str,
     with progress() as announce:
         announce("Reading")
         ingested = ingest_paths(Store(workspace), paths, model, load_plans(workspace)[0], layout)
-    for one in ingested.runs:
-        state = "stored" if one.run_id in ingested.new_run_ids else "already stored"
-        say(
-            f"{one.model} on {one.dataset}: "
-            f"{count(len(one.items), 'row')} of {listing([*one.scores])}; {state} as {one.run_id}."
-        )
+    for row in ingested.runs:
+        state = "stored" if row["run_id"] in ingested.new_run_ids else "already stored"
+        size = f"{count(row['n_rows'], 'row')} of {listing(row['metrics'])}"
+        say(f"{row['model']} on {row['dataset']}: {size}; {state} as {row['run_id']}.")
     for row in ingested.superseded:
         say(f"It replaces {row['run_id']} on {row['dataset']}, read earlier from the same path.", "yellow")
     if ingested.ignored:

@@ -2,7 +2,6 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +9,6 @@ from evalpair.cli import options
 from evalpair.cli.running import no_prefect, run_once, show_loose_ends
 from evalpair.errors import EvalpairError
 from evalpair.workspace import Workspace
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

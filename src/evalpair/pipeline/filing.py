@@ -12,9 +12,10 @@ from evalpair.plan import Layout, Plan
 from evalpair.plan.model import matches
 from evalpair.readers import Reading, Source, read_source
 from evalpair.readers.credentials import masked
-from evalpair.run import UNKNOWN_DATASET, Run, Unreadable
+from evalpair.run import UNKNOWN_DATASET, Unreadable
 from evalpair.stats import thread_count
 from evalpair.store.commits import Store
+from evalpair.store.items import PackedRun, pack
 from evalpair.tables import Row
 from evalpair.version import VERSION
 
@@ -35,7 +36,7 @@ class Entry:
         layout = self.general.model_dump(exclude_defaults=True, exclude=set() if failed else {"scores"})
         return digest(self.source.stamp(), layout, failed and (VERSION, self.objection))
 
-    def read(self) -> tuple[Row, list[Run], list[Unreadable]]:
+    def read(self) -> tuple[Row, list[PackedRun], list[Unreadable]]:
         before = self.stamp(False), self.stamp(True)
         reading = (
             self._refusal(self.objection) if self.objection else read_source(self.source, self.general, self.options)
@@ -50,7 +51,7 @@ class Entry:
         row = source_row(
             self.name, self.model, before[bool(reading.unreadable)], [run.run_id for run in runs], reading.unreadable
         )
-        return row, runs, reading.unreadable
+        return row, [*map(pack, runs)], reading.unreadable
 
     def _refusal(self, why: str, dataset: str | None = None) -> Reading:
         path = masked(str(self.source.path))
@@ -70,8 +71,8 @@ def source_row(name: str, model: str, stamp: str, run_ids: list[str], unreadable
     }
 
 
-def read_all(entries: Sequence[Entry]) -> Iterator[tuple[Row, list[Run], list[Unreadable]]]:
-    group = 4 * thread_count()  # bounds what is read ahead
+def read_all(entries: Sequence[Entry]) -> Iterator[tuple[Row, list[PackedRun], list[Unreadable]]]:
+    group = 32 * thread_count()  # bounds what is read ahead
     with ThreadPoolExecutor(thread_count()) as pool:
         for start in range(0, len(entries), group):
             yield from pool.map(Entry.read, entries[start : start + group])

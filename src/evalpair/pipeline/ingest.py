@@ -10,7 +10,6 @@ from evalpair.pipeline.filing import entry_for, read_all, source_row
 from evalpair.pipeline.outcome import Outcome, Problem
 from evalpair.plan import Layout, Plan
 from evalpair.readers import find_sources
-from evalpair.run import Run
 from evalpair.settings import load_settings
 from evalpair.store.commits import Store
 from evalpair.store.inventory import Inventory
@@ -46,7 +45,7 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> Outcome:
             row["run_ids"] = known.get((row["source"], row["folder_model"]), {}).get("run_ids", [])
         rows.append(row)
         runs += found
-        if sum(run.items.nbytes for run in runs) > BYTES_PER_COMMIT:
+        if sum(run.file.size for run in runs) > BYTES_PER_COMMIT:
             outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
             rows, runs = [], []
     outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
@@ -61,7 +60,7 @@ def unreadable_files(store: Store) -> list[Problem]:
 
 @dataclass(frozen=True)
 class Ingested:
-    runs: list[Run]
+    runs: list[Row]
     new_run_ids: set[str]
     superseded: list[Row]
     ignored: list[Path]
@@ -85,7 +84,7 @@ def ingest_paths(store: Store, paths: Iterable[Path], model: str, plans: Sequenc
     runs = [run for _, found, _ in readings for run in found]
     fresh = store.commit({"sources": tables.from_rows("sources", rows)}, runs)
     superseded = [before.all_runs[run_id] for run_id in sorted(before.in_force - Inventory(store).in_force)]
-    return Ingested(runs, {run.run_id for run in fresh}, superseded, ignored)
+    return Ingested([run.row for run in runs], fresh, superseded, ignored)
 
 
 def withdraw_run(store: Store, run_id: str) -> Row:

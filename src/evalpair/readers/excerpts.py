@@ -28,7 +28,7 @@ def short_label(text: str, excerpt_length: int) -> str:
     longest, kept = label_bounds(excerpt_length)
     if len(text) <= longest:
         return text
-    return f"{text[:kept]}…#{hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()[:LABEL_HASH_LENGTH]}"
+    return f"{text[:kept]}…#{hashlib.sha256(text.encode()).hexdigest()[:LABEL_HASH_LENGTH]}"
 
 
 class TextColumns:

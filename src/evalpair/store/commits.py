@@ -13,16 +13,15 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from filelock import FileLock
 
 from evalpair import tables
 from evalpair.errors import StoreError
 from evalpair.files import publish_folder, replace_file
 from evalpair.phrases import listing
-from evalpair.run import ITEMS, Run
+from evalpair.run import Run
 from evalpair.stats import thread_count
-from evalpair.store import items
+from evalpair.store import items, parquet
 from evalpair.store.catalog import refresh_catalog
 from evalpair.store.folders import FORMAT_VERSION, Folders, numbered
 from evalpair.store.index import Index
@@ -34,7 +33,7 @@ from evalpair.workspace import Workspace
 class Store:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.folders = workspace, Folders(workspace)
-        self._index = Index(self.folders, lambda path: _read(path).to_pylist())
+        self._index = Index(self.folders, lambda path: parquet.read(path).to_pylist())
         self.folders.check_format()
         with self._locked():
             if not self.folders.format_file.exists():
@@ -52,21 +51,21 @@ class Store:
         """A ledger view, oldest row first. Each row also has its `commit` and `sequence`."""
         return self._index.rows[view]
 
-    def commit(self, new: Mapping[str, pa.Table], runs: Sequence[Run] = ()) -> list[Run]:
-        """Stores the rows, and those runs that it doesn't hold yet, which it returns."""
+    def commit(self, new: Mapping[str, pa.Table], runs: Sequence[items.PackedRun] = ()) -> set[str]:
+        """Stores the rows, and those runs that it doesn't hold yet, whose ids it returns."""
         with self._locked():
             if "decisions" in new and self.decisions_among(new["decisions"]["comparison_id"].to_pylist()):
-                return []  # a retry, after a fault that came once the commit was in place
+                return set()  # a retry, after a fault that came once the commit was in place
             held = {row["run_id"] for row in self.rows("runs")}
-            fresh = {run.run_id: run for run in runs if run.run_id not in held}
-            files = {**new, "runs": tables.from_rows("runs", map(items.run_row, fresh.values()))}
+            fresh = {run.row["run_id"]: run for run in runs if run.row["run_id"] not in held}
+            files = {**new, "runs": tables.from_rows("runs", [run.row for run in fresh.values()])}
             if files := {name: table for name, table in files.items() if len(table)}:
-                self._publish(files | {f"items-{run_id}": run for run_id, run in fresh.items()})
-        return list(fresh.values())
+                self._publish(files | {f"items-{run_id}": run.file for run_id, run in fresh.items()})
+        return set(fresh)
 
     def load_run(self, row: Row) -> Run:
         path = numbered(self.folders.commits, row["commit"]) / f"items-{row['run_id']}.parquet"
-        return items.from_table(row, _read(path))
+        return items.from_table(row, parquet.read(path))
 
     def decisions_among(self, comparison_ids: Collection[str]) -> list[Row]:
         wanted = set(comparison_ids)
@@ -106,7 +105,7 @@ class Store:
         folders = [numbered(self.folders.commits, number) for number in sorted({row["commit"] for row in decisions})]
         loaded = {}
         for view in views or [view for view in COMPARISON_VIEWS if view != "deltas"]:
-            parts = [_read(path) for folder in folders if (path := folder / f"{view}.parquet").exists()]
+            parts = [parquet.read(path) for folder in folders if (path := folder / f"{view}.parquet").exists()]
             chosen = [part.filter(pc.is_in(part["comparison_id"], ids)).cast(tables.schema(view)) for part in parts]
             loaded[view] = pa.concat_tables([tables.schema(view).empty_table(), *chosen])
         return loaded
@@ -125,30 +124,22 @@ class Store:
                 for draft in self.folders.index_marker.parent.glob(".*.draft"):
                     draft.unlink()
 
-    def _publish(self, files: Mapping[str, pa.Table | Run]) -> None:
+    def _publish(self, files: Mapping[str, pa.Table | pa.Buffer]) -> None:
         _write_folder(files, self.folders.staging, numbered(self.folders.commits, self.last_commit + 1))
         self._index.catch_up()
 
 
-def _write_folder(files: Mapping[str, pa.Table | Run], draft: Path, destination: Path) -> None:
+def _write_folder(files: Mapping[str, pa.Table | pa.Buffer], draft: Path, destination: Path) -> None:
     def write(name: str) -> None:
         content = files[name]
-        table = items.to_table(content) if isinstance(content, Run) else content.unify_dictionaries()
-        # Building a dictionary of ids and texts that never repeat would take most of the time.
-        unique = (*ITEMS.names[2:], "unit_id", "delta") if len(table) > 1000 else ()
-        repetitive = [column for column in table.column_names if column not in unique]
-        pq.write_table(table, draft / f"{name}.parquet", use_dictionary=repetitive)
+        path = draft / f"{name}.parquet"
+        if isinstance(content, pa.Table):
+            parquet.write(content, path)
+        else:
+            path.write_bytes(content)
 
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(write, files))
     publish_folder(draft, destination)
-
-
-def _read(path: Path) -> pa.Table:
-    try:
-        with pq.ParquetFile(path) as file:
-            return file.read()
-    except pa.ArrowInvalid as error:
-        raise StoreError(f"{path} is damaged ({error}). Restore it from a backup.") from None

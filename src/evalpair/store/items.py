@@ -1,6 +1,7 @@
 """A run as stored: its row in `runs`, and a file of its items."""
 
 import json
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.run import ITEMS, TEXT, Run, Score, starts_of_units
+from evalpair.store import parquet
 from evalpair.tables import Row
 
 # Each list follows the order of the names in the run's row, so users' names never become column names.
@@ -20,6 +22,20 @@ STORED_ITEMS = pa.schema(
         ("attribute_values", pa.large_list(TEXT)),
     ]
 )
+
+
+@dataclass(frozen=True)
+class PackedRun:
+    """Ready to commit, and a fraction of the run's size while it waits."""
+
+    row: Row
+    file: pa.Buffer
+
+
+def pack(run: Run) -> PackedRun:
+    stream = pa.BufferOutputStream()
+    parquet.write(_to_table(run), stream)
+    return PackedRun(run_row(run), stream.getvalue())
 
 
 def run_row(run: Run) -> Row:
@@ -42,7 +58,7 @@ def run_row(run: Run) -> Row:
     }
 
 
-def to_table(run: Run) -> pa.Table:
+def _to_table(run: Run) -> pa.Table:
     size, scores = len(run.items), run.scores.values()
     values = np.array([score.values for score in scores], np.float64).T.ravel()
     statuses = np.array([score.statuses for score in scores], np.int8).T.ravel()

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any, TypedDict
 
 import msgspec
+import numpy as np
 import rapidjson
 
 from evalpair.errors import InputError
@@ -31,16 +32,30 @@ def load_lines(path: Path) -> Iterator[tuple[int, Any]]:
         yield from zip(numbers, records, strict=True)
 
 
+def load_first_line(path: Path) -> Any:
+    """None if every line is blank."""
+    first = 1
+    for block in text_blocks(path):
+        found = re.match(r"(\s*)(.*)", block)
+        assert found
+        first += found[1].count("\n")
+        if found[2]:
+            return parse(without_half_characters(found[2]), path, f"line {first}")
+    return None
+
+
 def load_blocks(path: Path, keys: Collection[str] = ()) -> Iterator[tuple[Sequence[int], list[Any]]]:
     """JSON Lines, about a megabyte at a time, with their line numbers. Given `keys`, others may be skipped."""
     shape = TypedDict("shape", dict.fromkeys(keys, Any), total=False)  # type: ignore[misc]
     first, decoder = 1, msgspec.json.Decoder(shape if keys else Any)
     for block in text_blocks(path):
-        numbers: Sequence[int] = range(first, first + block.count("\n"))
+        encoded = block.encode()
+        n_lines = np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n"))  # str.count is far slower
+        numbers: Sequence[int] = range(first, first + n_lines)
         first += len(numbers)
         records = []
         with suppress(msgspec.MsgspecError, RecursionError):
-            records = decoder.decode_lines(block)  # three times as fast, but it takes no NaN and names no line
+            records = decoder.decode_lines(encoded)  # three times as fast, but it takes no NaN and names no line
         if len(records) != len(numbers):
             lines = {
                 number: line

@@ -1,8 +1,7 @@
 """A samples file as columns. Each block of records is cut down at once, so memory follows the scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from evalpair.hashing import CONTENT_HASH_LENGTH, digest
 from evalpair.readers import limits
 from evalpair.readers.credentials import is_secret
 from evalpair.readers.excerpts import TextColumns, short_label
-from evalpair.readers.harnesses.documents import Json, load_blocks, load_document
+from evalpair.readers.harnesses.documents import Json, load_blocks, load_document, load_first_line
 from evalpair.readers.text import head_of
 from evalpair.run import Floats, Indices
 
@@ -38,10 +37,10 @@ class Samples:
 def read_samples(path: Path, metrics: Sequence[str], generates_text: bool, excerpt_length: int) -> Samples:
     is_array = head_of(path).lstrip().startswith("[")  # as version 0.4.2 wrote it
     word = "record" if is_array else "line"
-    blocks = list(_array(path) if is_array else islice(load_blocks(path), 1))
-    if not blocks:
+    array = load_document(path, _without_prompts) if is_array else None
+    first = next(iter(array), None) if array is not None else load_first_line(path)
+    if first is None:
         raise InputError(path, "it is empty. Copy it again.")
-    first = blocks[0][1][0]
     metrics = metrics or first.get("metrics") or [key for key in first if key not in (*_USED, *_UNUSED)]
     values: dict[str, list[Floats]] = {name: [] for name in metrics if not isinstance(first.get(name), list | dict)}
     fields = [
@@ -49,7 +48,7 @@ def read_samples(path: Path, metrics: Sequence[str], generates_text: bool, excer
     ]
     keys = [key for key in (*_USED, *values) if key != ("filtered_resps" if generates_text else "resps")]
     columns, lines = TextColumns(("input", "output"), excerpt_length), []
-    for numbers, records in blocks if is_array else load_blocks(path, keys):
+    for numbers, records in [(range(1, len(array) + 1), array)] if array else load_blocks(path, keys):
         for number, record in zip(numbers, records, strict=True):
             if "doc_id" not in record:
                 raise InputError(path, "the record has no doc_id.", f"{word} {number}")
@@ -61,10 +60,8 @@ def read_samples(path: Path, metrics: Sequence[str], generates_text: bool, excer
     return Samples(columns.finish(), scores, np.concatenate(lines), word)
 
 
-def _array(path: Path) -> Iterator[tuple[Sequence[int], list[Json]]]:
-    records = load_document(path, lambda found: {key: value for key, value in found.items() if key != "arguments"})
-    if records:
-        yield range(1, len(records) + 1), records
+def _without_prompts(found: Json) -> Json:
+    return {key: value for key, value in found.items() if key != "arguments"}
 
 
 def _document(record: Json) -> Json:

@@ -93,7 +93,7 @@ def refuse_rows_above(source: object, records: Iterable[Sequence[str]], width: i
 def _short_label(sql: str, excerpt_length: int) -> str:
     """`excerpts.short_label`, where DuckDB can apply it before the text reaches memory."""
     longest, kept = label_bounds(excerpt_length)
-    short = f"left({sql}, {kept}) || '…#' || left(md5({sql}), {LABEL_HASH_LENGTH})"
+    short = f"left({sql}, {kept}) || '…#' || left(sha256({sql}), {LABEL_HASH_LENGTH})"
     return f"nfc_normalize(CASE WHEN length({sql}) > {longest} THEN {short} ELSE {sql} END)"
 
 
