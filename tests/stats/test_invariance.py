@@ -1,3 +1,4 @@
+import multiprocessing
 import pickle
 from dataclasses import asdict
 
@@ -6,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalpair.stats import bound, quantile_change, ratio_change, sign_flip, summarize
+from evalpair.stats import bound, interval, quantile_change, ratio_change, sign_flip, summarize
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 
@@ -80,3 +81,11 @@ def test_thread_count_changes_no_bit(monkeypatch, n_clusters):
         monkeypatch.setenv("EVALPAIR_THREADS", threads)
         results.append(analyse(*data))
     np.testing.assert_equal(results[1:], [results[0]] * 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_resamples_after_its_parent_has():
+    pair = tuple(np.random.default_rng(0).normal(size=(2, 3000)))
+    expected = interval(*pair)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(interval, pair).get(timeout=60) == expected

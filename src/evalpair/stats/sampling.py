@@ -67,11 +67,14 @@ def thread_count() -> int:
 
 def add_chunks(work: Callable[[int], Floats], n_chunks: int) -> Floats:
     """work(0) + work(1) + ..., added in that order whichever thread finishes first."""
-    threads = min(thread_count(), n_chunks)
-    if threads == 1:
-        return np.add.reduce([work(chunk) for chunk in range(n_chunks)])
-    with ThreadPoolExecutor(threads) as pool:
-        return np.add.reduce(list(pool.map(work, range(n_chunks))))
+    run = map if n_chunks == 1 else _pool(thread_count(), os.getpid()).map
+    return np.add.reduce(list(run(work, range(n_chunks))))
+
+
+@lru_cache(1)
+def _pool(threads: int, process_id: int) -> ThreadPoolExecutor:
+    """Shared, since more threads than cores evict each other's tables. A forked child needs its own."""
+    return ThreadPoolExecutor(threads, "evalpair")
 
 
 def picker(indices: NDArray[np.int32], edges: NDArray[np.int32], n_entries: int) -> Any:
