@@ -117,3 +117,19 @@ def test_the_layout_without_timestamps(tmp_path):
     printed = cli("compare", tmp_path / "big", tmp_path / "small", "--json").stdout
     assert [row["dataset"] for row in json.loads(printed)["results"]] == ["sums"]
     assert "hunter2" not in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "damaged", "expected"),
+    [
+        (1, lm_eval_row(0, acc=[0]), "line 2: acc is a number here"),
+        (2, lm_eval_row(1, acc=[0]), "line 2: acc is '[0]'"),
+        (1, None, "line 1: the record has no doc_id"),
+        (3, 7, "line 3: the record has no doc_id"),
+    ],
+)
+def test_one_odd_record_is_an_error_wherever_it_is(tmp_path, line, damaged, expected):
+    records = rows(acc=lambda number: 1)
+    lm_eval_folder(tmp_path, {"sums": records})
+    records[line - 1] = damaged
+    assert expected in refusal(write(samples(tmp_path), "\n".join(map(json.dumps, records))))

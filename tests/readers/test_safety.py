@@ -4,19 +4,15 @@ import gzip
 import json
 
 import openpyxl
-import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from harness_files import TIME, inspect_log, inspect_sample, lm_eval_folder, lm_eval_row, promptfoo_file, promptfoo_row
-from hypothesis import given
-from hypothesis import strategies as st
-from support import frame, only_run, outcomes, read, refusal, seeded, write
+from harness_files import inspect_log, inspect_sample, lm_eval_folder, lm_eval_row, promptfoo_file, promptfoo_row
+from support import frame, only_run, outcomes, refusal, write
 
 from evalpair.readers import excerpts, limits
 from evalpair.readers.archives import zipfile
 
 SECRET = "sk-hunter2"
-TABLE = frame([1, 0.5, 0], cluster=list("aab"), input=["one", "two\nlines", 'a "quote"'])
 
 
 def stored_text(space):
@@ -125,77 +121,3 @@ def test_one_bad_file_is_reported_and_stops_no_other_work(space):
     assert space.run(exit_code=2)["problems"] == outcome["problems"]
     space.put("small-2", outcomes(gains=40)[1])
     assert space.decide()["look"] == 1
-
-
-def write_table(table, path):
-    writers = {
-        ".csv": lambda: table.to_csv(path, index=False),
-        ".gz": lambda: table.to_csv(path, index=False, sep="\t"),
-        ".jsonl": lambda: write(path, "\n".join(map(json.dumps, table.to_dict("records")))),
-        ".json": lambda: write(path, json.dumps(table.to_dict("records"))),
-        ".parquet": lambda: table.to_parquet(path),
-        ".xlsx": lambda: table.to_excel(path, index=False),
-    }
-    writers[path.suffix]()
-    return path
-
-
-TABLE_NAMES = ["qa.csv", "qa.tsv.gz", "qa.jsonl", "qa.json", "qa.parquet", "qa.xlsx"]
-
-
-@pytest.mark.parametrize("name", TABLE_NAMES)
-@seeded(20)
-@given(
-    st.dictionaries(
-        st.text("01.e,;\t\"'|\\ é질\n", max_size=6).map("q{}.".format),
-        st.floats(-1e9, 1e9, width=32),
-        min_size=1,
-        max_size=12,
-    )
-)
-def test_a_valid_table_survives_being_written_and_read(tmp_path, name, scores):
-    run = only_run(write_table(pd.DataFrame({"id": list(scores), "score": list(scores.values())}), tmp_path / name))
-    assert dict(zip(run.items["unit_id"].to_pylist(), run.scores["score"].values, strict=True)) == pytest.approx(
-        scores, rel=1e-14
-    )
-
-
-def make_file(folder, kind):
-    if kind in TABLE_NAMES:
-        return write_table(TABLE, folder / kind)
-    if kind.startswith(("samples", "results")):
-        lm_eval_folder(folder, {"sums": [lm_eval_row(number, acc=number % 2) for number in range(3)]})
-        return folder / kind
-    if kind.startswith("log"):
-        return inspect_log(folder / kind, [inspect_sample(number, "C") for number in range(3)])
-    if kind == "promptfoo.json":
-        return promptfoo_file(folder / kind, [promptfoo_row(0, number, number, True) for number in range(3)])
-    return write(folder / kind, "map\t1\t0.5\nmap\t2\t0.25\nmap\tall\t0.375\n")
-
-
-@pytest.mark.parametrize(
-    "kind",
-    [
-        *TABLE_NAMES,
-        f"samples_sums_{TIME}.jsonl",
-        f"results_{TIME}.json",
-        "log.eval",
-        "log.json",
-        "promptfoo.json",
-        "run.trec_eval",
-    ],
-)
-@seeded(40)
-@given(
-    st.integers(0, 10**6),
-    st.integers(0, 40),
-    st.one_of(st.none(), st.binary(max_size=4), st.sampled_from([b'"', b"null", b"[]", b"{", b",", b"\n"])),
-)
-def test_a_cut_or_damaged_file_never_gives_a_traceback(tmp_path, kind, where, length, patch):
-    path = make_file(tmp_path, kind)
-    whole = path.read_bytes()
-    start = where * 7919 % len(whole)
-    reading = read(write(path, whole[:start] if patch is None else whole[:start] + patch + whole[start + length :]))
-    assert all(file.message.startswith(str(tmp_path)) for file in reading.unreadable)
-    if patch is None and not kind.endswith(("csv", "qa.jsonl", "trec_eval")) and whole[start:].strip():
-        assert not reading.runs

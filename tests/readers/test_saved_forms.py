@@ -4,9 +4,10 @@ import gzip
 import json
 import unicodedata
 
+import numpy as np
 import openpyxl
 import pytest
-from support import only_run, read, refusal, write
+from support import frame, only_run, read, refusal, write
 
 import evalpair
 
@@ -150,3 +151,10 @@ def test_a_three_column_table_with_a_header_is_no_retrieval_output(tmp_path):
     assert list(
         only_run(write(tmp_path / "qa.tsv", "qid\tndcg\tlatency\n1\t0.5\t2\n"), columns={"id": "qid"}).scores
     ) == ["ndcg", "latency"]
+
+
+@pytest.mark.parametrize("phrase", ["word ", 'a, "b"\n'])
+def test_long_outputs_across_the_parsers_buffers_lose_no_row(tmp_path, phrase):
+    lengths = np.random.default_rng(0).integers(1, 2000, 2000)
+    table = frame(lengths, id=[f"{row:04}" for row in range(2000)], output=[phrase * length for length in lengths])
+    assert only_run(write(tmp_path / "qa.csv", table)).scores["score"].values.tolist() == lengths.tolist()

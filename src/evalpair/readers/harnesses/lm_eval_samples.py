@@ -37,25 +37,31 @@ class Samples:
 def read_samples(path: Path, metrics: Sequence[str], generates_text: bool, excerpt_length: int) -> Samples:
     is_array = head_of(path).lstrip().startswith("[")  # as version 0.4.2 wrote it
     word = "record" if is_array else "line"
-    array = load_document(path, _without_prompts) if is_array else None
-    first = next(iter(array), None) if array is not None else load_first_line(path)
-    if first is None:
-        raise InputError(path, "it is empty. Copy it again.")
+    array = load_document(path, _without_prompts) if is_array else []
+    first = next(iter(array), None) if is_array else load_first_line(path)
+    first = first if isinstance(first, dict) else {}  # it is refused below, with its place
     metrics = metrics or first.get("metrics") or [key for key in first if key not in (*_USED, *_UNUSED)]
-    values: dict[str, list[Floats]] = {name: [] for name in metrics if not isinstance(first.get(name), list | dict)}
+    compound = [name for name in metrics if isinstance(first.get(name), list | dict)]
+    values: dict[str, list[Floats]] = {name: [] for name in metrics if name not in compound}
     fields = [
         key for key, value in _document(first).items() if not isinstance(value, list | dict) and not is_secret(key)
     ]
-    keys = [key for key in (*_USED, *values) if key != ("filtered_resps" if generates_text else "resps")]
+    keys = [key for key in (*_USED, *metrics) if key != ("filtered_resps" if generates_text else "resps")]
     columns, lines = TextColumns(("input", "output"), excerpt_length), []
-    for numbers, records in [(range(1, len(array) + 1), array)] if array else load_blocks(path, keys):
+    for numbers, records in [(range(1, len(array) + 1), array)] if is_array else load_blocks(path, keys):
         for number, record in zip(numbers, records, strict=True):
-            if "doc_id" not in record:
+            if not isinstance(record, dict) or "doc_id" not in record:
                 raise InputError(path, "the record has no doc_id.", f"{word} {number}")
+            for name in compound:
+                if isinstance(record.get(name), int | float):
+                    problem = f"{name} is a number here, but not in the first record. Repair that one."
+                    raise InputError(path, problem, f"{word} {number}")
         columns.add(_texts(records, fields, generates_text, columns.length))
         for metric, found in values.items():
             found.append(_scores(path, metric, records, numbers, word))
         lines.append(np.asarray(numbers, np.intp))
+    if not any(map(len, lines)):
+        raise InputError(path, "it is empty. Copy it again.")
     scores = {metric: np.concatenate(values[metric]) if metric in values else None for metric in metrics}
     return Samples(columns.finish(), scores, np.concatenate(lines), word)
 

@@ -9,6 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from evalpair.errors import InputError
+from evalpair.phrases import count
 from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading
 from evalpair.readers.harnesses.documents import expecting, load_document, load_lines
@@ -83,7 +84,9 @@ def _text_entries(path: Path, format: str) -> Iterator[Entry]:
     for number, line in enumerate("".join(text_blocks(path)).split("\n"), 1):
         if line.strip():
             if len(fields := fields_of(line)) != 3:
-                raise InputError(path, f"the row has {len(fields)} fields, and {format} writes 3.", f"line {number}")
+                raise InputError(
+                    path, f"the row has {count(len(fields), 'field')}, and {format} writes 3.", f"line {number}"
+                )
             yield f"line {number}", fields[query], fields[measure], fields[2]
 
 

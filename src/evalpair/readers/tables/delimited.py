@@ -13,6 +13,7 @@ import duckdb
 
 from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
+from evalpair.phrases import count
 from evalpair.readers import limits
 from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
 from evalpair.readers.text import LineGauge, spooled, text_chunks
@@ -40,18 +41,20 @@ def open_delimited(
     with spooled(
         _without_empty_rows(gauge.measure(chain(["".join(lines[header.last_line :])], chunks)), header)
     ) as body:
-        # Small buffers let DuckDB read in parallel, but a quoted value may run over any number of lines.
+        if gauge.last_character == header.delimiter:
+            _refuse_a_cut_last_row(path, body, header)
+        if gauge.has_quotes:
+            _guard_the_end(body, header)
+        # Small buffers save memory, but a quoted value may run over any number of lines.
         longest = min(limits.RECORD_BYTES if gauge.has_quotes else gauge.longest, body.stat().st_size + 2**10)
         # Rejected rows aren't asked for: with `store_rejects`, a row longer than the buffer vanishes unreported.
+        # The parallel reader gives up on valid files whose rows are a few thousand characters long.
         relation = connection.sql(
             f"FROM read_csv({glob_literal(body)}, auto_detect = false, header = false, strict_mode = true,"
             f" delim = {literal(header.delimiter)}, quote = '\"', escape = '\"', new_line = '\\n',"
             f" columns = {dict.fromkeys(fields, 'VARCHAR')}, max_line_size = {longest},"
-            f" buffer_size = {max(longest, 2**16) + 2**10}, hive_partitioning = false)"
+            f" buffer_size = {max(longest, 2**16) + 2**10}, hive_partitioning = false, parallel = false)"
         )
-
-        if gauge.last_character == header.delimiter:
-            _refuse_a_cut_last_row(path, body, header)
 
         def locate(row: int) -> str:
             return f"line {next(islice(_records(path, body, header), row, None))}"
@@ -76,6 +79,12 @@ def _without_empty_rows(chunks: Iterable[str], header: _Header) -> Iterator[str]
         quotes += text.count('"', start, end)
         yield text[start:end]
         tail = text[end:]
+
+
+def _guard_the_end(body: Path, header: _Header) -> None:
+    """DuckDB drops whatever follows a quote that never closes. This row is empty, but inside one it is an error."""
+    with body.open("a", encoding="utf-8", newline="") as stream:
+        stream.write('\n"\N{NO-BREAK SPACE}"' + header.delimiter * (len(header.names) - 1) + "\n")
 
 
 def _find_header(path: Path, lines: list[str], id_columns: Collection[str]) -> _Header:
@@ -111,8 +120,8 @@ def _records(path: Path, body: Path, header: _Header) -> Iterator[int]:
                     if len(record) < width or any(record[width:]):
                         raise InputError(
                             path,
-                            f"the row has {len(record)} fields and the header has {width}. Complete or remove "
-                            f"the row, and put quotes around any value that holds {header.delimiter!r}.",
+                            f"the row has {count(len(record), 'field')} and the header has {width}. Complete or "
+                            f"remove the row, and put quotes around any value that holds {header.delimiter!r}.",
                             f"line {line}",
                         )
                     yield line
