@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import beta
-from support import frame, outcomes, plan_with
+from support import ROOT, frame, outcomes, plan_with
 
 import evalpair
 
@@ -215,3 +215,21 @@ def test_a_pass_must_survive_a_cluster_that_nobody_declared():
         decision(judge(*pair, cluster=False)).decision == decision(judge(*pair, slices="template")).decision == "pass"
     )
     assert decision(judge(*pair, {"margin": 0.5})).decision == "pass"
+
+
+@pytest.mark.parametrize(("timeouts", "expected"), [(4, "more units"), (32, "declare `on_missing`")])
+def test_the_next_step_is_sized_for_the_hardest_treatment(timeouts, expected):
+    ours, theirs = frame(BASELINE), frame(outcomes(losses=40, gains=34)[1])
+    ours.loc[ours.index[(ours.score == 0) & (theirs.score == 0)][:timeouts], "score"] = None
+    advice, lenient = (decision(judge(ours, theirs, **policy)).next_step for policy in ({}, {"on_missing": "fail"}))
+    assert (expected in advice, "more units" in lenient, advice == lenient) == (True, True, False)
+    if expected == "more units":
+        assert advice == decision(judge(ours, theirs, on_missing="worst_case")).next_step
+
+
+def test_the_next_step_counts_an_undeclared_cluster():
+    files = [ROOT / "data" / "retrieval" / f"{name}-pass.csv" for name in ("one", "two")]
+    seen, declared = (
+        decision(evalpair.compare(*files, metric="ndcg", cluster=cluster)).next_step for cluster in (None, "template")
+    )
+    assert seen.replace(" by template", "") == declared

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import frame, outcomes
+from support import command, frame, outcomes
 
 import evalpair
+from benchmarks.end_to_end import write_pair
+from benchmarks.measure import run_process
 
 
 def result(baseline, candidate, **options):
@@ -186,3 +188,7 @@ def test_options_of_the_wrong_kind_raise_our_error(options):
 def test_columns_of_unusual_types_are_read():
     table = frame(np.float16([0.5, 0.25]), blob=[b"\xff", b"x"], wave=[1j, 2j], mixed=["a", "b"]).set_index("id")
     assert result(table, table, metric="score")["baseline_mean"] == 0.375
+
+
+def test_a_million_pairs_are_judged_in_under_a_gigabyte(tmp_path):
+    assert run_process(command("compare", *write_pair(tmp_path, 10**6), "--margin", "0.1")).megabytes < 1000

@@ -56,7 +56,9 @@ def flag_rows(plan: Plan, study: Study, estimate: Estimate, slices: Sequence[Row
         yield flag("wide_interval", message, f"Don't report it as a gain yet. {open_losses}", losses)
     if len(outliers := _outliers(movement)):
         share = percent(movement.share(movement.contributions[outliers].sum()))
-        message = f"{count(len(outliers), plan.unit)} of {sums.n_units:,} account for {share} of the change."
+        message = (
+            f"{share.capitalize()} of the change comes from {count(len(outliers), plan.unit)} of {sums.n_units:,}."
+        )
         yield flag("outliers", message, "Check that they are graded correctly: {}.", outliers)
     for attribute in (str(clustered.cluster_by) for clustered in study.hidden_clusterings):
         message = f"Units with the same {attribute} move together, so the interval may be too narrow."

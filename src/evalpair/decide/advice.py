@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from evalpair.analysis.estimates import Estimate
 from evalpair.analysis.prospects import Prospect
 from evalpair.decide.gates import Gate, Obstacle
 from evalpair.decide.looks import Standing
@@ -58,23 +59,47 @@ def _remedy(plan: Plan, gate: Gate, standing: Standing) -> str:
     if gate.obstacle is not Obstacle.DATA:
         or_drop = ", or `on_missing: drop`" if gate.study and gate.study.needs_range else ""
         return _REMEDIES[gate.obstacle].format(gate=gate.name, metric=gate.columns["metric"], or_drop=or_drop)
-    assert gate.study and gate.study.shown
-    estimate = gate.study.shown
-    prospect = Prospect.of_test(estimate) if gate.kind in ("test", "gain") else Prospect.of_floor(estimate)
-    needed, sums = prospect.size_needed(plan.power), estimate.sums
-    if needed is None or needed.n_clusters > max(LARGEST_USEFUL_GROWTH * sums.n_clusters, 2000):
+    study = gate.study
+    assert study and study.shown
+    # A pass must hold in each of these ways, so the one that needs most sets the size.
+    treated = [estimate for name in study.deciding if (estimate := study.estimates[name])]
+    hurdles = dict.fromkeys(filter(None, [study.shown, *treated, study.if_clustered]))
+    growths = {estimate: _growth(plan, gate, estimate) for estimate in hurdles}
+    hardest = max(growths, key=growths.__getitem__)
+    if math.isinf(growths[hardest]) and hardest in treated and hardest is not study.shown:
+        return (
+            f"More data alone is unlikely to help {gate.name} pass however missing results count: "
+            "complete the missing results, or declare `on_missing`."
+        )
+    if math.isinf(growths[hardest]):
         return f"More data is unlikely to help {gate.name} pass: the estimate is at, near or beyond the limit."
+    sized = hardest if hardest is study.if_clustered else study.shown
+    sums = sized.sums
     # The present data didn't pass, whatever the approximation says of its size.
-    n_clusters = max(needed.n_clusters, math.ceil(sums.n_clusters * 1.25))
-    if gate.study.rule.interval == "distribution_free":
+    n_clusters = math.ceil(round(sums.n_clusters * max(growths[hardest], 1.25), 6))
+    if study.rule.interval == "distribution_free":
         n_clusters = max(n_clusters, _scaled_by_width(gate, sums.n_clusters))
-    size = count(math.ceil(n_clusters * prospect.design.cluster_size), plan.unit)
-    in_slice = " in the slice" if gate.study.rule.slice else ""
+    size = count(math.ceil(n_clusters * _prospect(gate, sized).design.cluster_size), plan.unit)
+    in_slice = " in the slice" if study.rule.slice else ""
     effect = f"would give {gate.name} {percent(plan.power)} power"
     if standing.preregistered is not None and not _can_look_again(plan, standing):
         return f"If the estimate holds, a fresh run of about {size}{in_slice} {effect}."
     more = count(n_clusters - sums.n_clusters, "more cluster" if sums.clustered else f"more {plan.unit}")
+    more += f" by {sized.treated.pairs.cluster_by}" * (sized is study.if_clustered)
     return f"If the estimate holds, about {more}{in_slice} ({size} {'there' if in_slice else 'in all'}) {effect}."
+
+
+def _prospect(gate: Gate, estimate: Estimate) -> Prospect:
+    return Prospect.of_test(estimate) if gate.kind in ("test", "gain") else Prospect.of_floor(estimate)
+
+
+def _growth(plan: Plan, gate: Gate, estimate: Estimate) -> float:
+    """The multiple of the present data that would give the plan's power; infinite if none is likely to."""
+    present = estimate.sums.n_clusters
+    needed = _prospect(gate, estimate).size_needed(plan.power) if present > 1 else None
+    if needed is None or needed.n_clusters > max(LARGEST_USEFUL_GROWTH * present, 2000):
+        return math.inf
+    return needed.n_clusters / present
 
 
 def _scaled_by_width(gate: Gate, n_clusters: int) -> int:

@@ -98,7 +98,7 @@ def _from_pilot(
         raise PlanError(f"The pilot's runs can't be compared. {case.verified.refused[0].finding.message}")
     gates = []
     for study in (study for study in case.studies if study.rule.is_gate):
-        rule, shown, sign = study.rule, study.shown, study.pairs.sign
+        rule, shown, sign = study.rule, study.if_clustered or study.shown, study.pairs.sign
         if _cannot_be_sized(rule, left_out):
             continue
         if shown is None or shown.sums.n_clusters < 2 or (shown.sums.constant and not shown.sums.pass_fail):
@@ -106,6 +106,8 @@ def _from_pilot(
             continue
         if assumed.cluster_size and not shown.sums.clustered:
             raise PlanError("--cluster-size needs a pilot with clusters, to show how alike their units are.")
+        if study.pairs.n_missing and not study.policy:
+            left_out.append(f"the missing results of {study.name}: they can still block it, without `on_missing`.")
         size = (None if rule.slice else rule.sample_size or case.plan.sample_size) or shown.sums.n_units
         if rule.test != "monitor":
             # A margin is planned for models that tie. Showing a gain needs one, so the pilot's is assumed.
