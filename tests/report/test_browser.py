@@ -52,6 +52,6 @@ def test_every_page_fits_a_phone(demo, tab):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         for table in page.locator(".scroll:visible").all():
             assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
-        for label in page.locator(".forest text:visible").all():
+        for label in page.locator(".two-widths text:visible").all():
             assert label.bounding_box()["height"] >= 9
     assert (len(addresses), requests, errors) == (6, addresses, [])

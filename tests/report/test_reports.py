@@ -3,6 +3,8 @@ import json
 import re
 from html.parser import HTMLParser
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -167,3 +169,18 @@ def test_the_sql_recipes(demo):
     assert costs[0]["relative_change"] < -0.5
     assert {row["output"] for row in in_slice} <= {"Only whole orders.", None}
     assert in_slice
+
+
+def test_a_report_of_150_results_with_long_texts_is_under_3_mb(tmp_path):
+    rng, text = np.random.default_rng(0), '질문 <a href="x">' * 100
+    sides = [
+        pd.DataFrame(rng.random((3000, 5)), columns=list("abcde")).assign(
+            id=np.arange(3000), dataset=np.arange(3000) % 30, input=text, output=text
+        )
+        for _ in range(2)
+    ]
+    compared = evalpair.compare(*sides, margin=0.1, resamples=999)
+    compared.report(path := tmp_path / "report.html")
+    assert len(compared.results) == 150
+    assert path.stat().st_size < 3e6
+    assert 100 < path.read_text().count('class="entry"') < 600

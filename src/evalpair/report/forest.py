@@ -9,15 +9,17 @@ from evalpair.report.cells import interval_of, limit_text, result_cells
 from evalpair.report.dossier import Dossier
 from evalpair.tables import Row
 
+LONGEST_NAME = 40
+
 
 @as_svg
-def forest(dossier: Dossier, names: Sequence[str], *, narrow: bool) -> Axes:
+def forest(dossier: Dossier, results: Sequence[Row], *, narrow: bool) -> Axes:
     """Metrics have their own units, so each is scaled to fill the width, around one zero line.
 
     A `narrow` figure, for phones, has the words above each bar and not beside it.
     """
-    results = dossier.results[: len(names)]
-    pitch, width, left, right = (2.2, 3.7, 0.05, 0.05) if narrow else (1, 9.8, 2.5, 3.3)
+    names_datasets = len({row["dataset"] for row in dossier.results}) > 1
+    pitch, width, left, right = (2.4, 3.7, 0.05, 0.05) if narrow else (1, 9.8, 3.3, 2.7)
     plot = axes(width, 0.48 * pitch * len(results) + 0.35, left=left, right=right, bottom=0.05, top=0.3)
     plot.set_axis_off()
     top = 0.5 - pitch
@@ -32,18 +34,20 @@ def forest(dossier: Dossier, names: Sequence[str], *, narrow: bool) -> Axes:
         ends = [abs(row[name] or 0) for name in ("delta", "ci_low", "ci_high", "limit_low", "limit_high")]
         ends += [abs(other[end]) for other in treatments for end in ("ci_low", "ci_high")]
         reach[row["metric"]] = max(reach.get(row["metric"], 0), *ends)
-    for line, row, treatments, name in zip(lines, results, others, names, strict=True):
+    for line, row, treatments in zip(lines, results, others, strict=True):
         scale = (1 if row["direction"] == "higher" else -1) / (reach[row["metric"]] or 1)
         _draw_bars(plot, line, scale, row, treatments, dossier.status(row))
         numbers, verdict = f"{result_cells(row)['delta']}  {interval_of(row)}", _verdict(dossier, row)
+        metric = label(row["metric"], LONGEST_NAME)
+        scope = label(", ".join(filter(None, [row["dataset"] * names_datasets, row["slice"]])), LONGEST_NAME + 10)
         if narrow:
-            plot.text(-1.1, line - 1.2, label(name), color=INK, weight="bold")
-            plot.text(-1.1, line - 0.88, numbers, color=INK)
-            plot.text(-1.1, line - 0.58, verdict, color=MUTED, size=8)
+            texts = [(metric, INK, 9.5), (scope, MUTED, 8), (numbers, INK, 9.5), (verdict, MUTED, 8)]
+            for place, (text, colour, size) in enumerate(reversed([entry for entry in texts if entry[0]])):
+                plot.text(-1.1, line - 0.58 - 0.3 * place, text, color=colour, size=size)
         else:
-            plot.text(-1.15, line, label(name), ha="right", va="center", color=INK)
-            plot.text(1.15, line - 0.04, numbers, color=INK)
-            plot.text(1.15, line + 0.36, verdict, color=MUTED, size=8)
+            for place, side, first, second in ((-1.15, "right", metric, scope), (1.15, "left", numbers, verdict)):
+                plot.text(place, line + (-0.04 if second else 0.1), first, ha=side, color=INK)
+                plot.text(place, line + 0.3, second, ha=side, color=MUTED, size=8)
     return plot
 
 
@@ -52,7 +56,7 @@ def _draw_bars(plot: Axes, line: float, scale: float, row: Row, others: Sequence
     for limit in filter(None, (row["limit_low"], row["limit_high"])):
         place = limit * scale
         plot.plot([place] * 2, [line - 0.3, line + 0.2], color=INK, linewidth=1.2, linestyle=LIMIT_DASHES)
-        side = "right" if place > 0.7 else "left" if place < -0.7 else "center"
+        side = "left" if (place > 0) == (abs(place) < 0.55) else "right"  # clear of zero, and of the edge
         plot.text(place, line + 0.45, f"limit {limit_text(limit, row)}", ha=side, color=MUTED, size=7.5)
     for bar, offset, thickness in zip([row, *others], (0, -0.16, -0.27), (2.5, 0.8, 0.8), strict=False):
         if bar["ci_low"] is not None:

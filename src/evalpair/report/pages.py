@@ -1,11 +1,13 @@
 """The HTML report and the index, each one file that works offline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import accumulate
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from evalpair import phrases
 from evalpair.report import cells, plots
@@ -17,6 +19,7 @@ from evalpair.tables import Row
 
 # A page stays light enough to open, and says where the rest is.
 FOREST_ROWS, DETAILED_RESULTS, BARS, QUEUE_ENTRIES = 30, 4, 10, 600
+QUEUE_TEXT_BYTES = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -36,15 +39,14 @@ def report_page(dossiers: Sequence[Dossier]) -> str:
 def index_page(histories: Sequence[PlanHistory]) -> str:
     def plot(history: PlanHistory) -> Any:
         shown = [row for row in history.decisions if row["comparison_id"] in history.results]
-        return plots.over_time(shown, [history.results[row["comparison_id"]] for row in shown]) if shown else None
+        results = [history.results[row["comparison_id"]] for row in shown]
+        return _in_both_widths(partial(plots.over_time, shown, results)) if shown else None
 
     return _templates().get_template("index.html.j2").render(plans=[(history, plot(history)) for history in histories])
 
 
 def _comparison(dossier: Dossier) -> dict[str, Any]:
     views, results = dossier.views, dossier.results
-    several = len({row["dataset"] for row in results}) > 1
-    names = [(cells.result_title if several else cells.result_name)(row) for row in results[:FOREST_ROWS]]
     estimated = [row for row in results if row["delta"] is not None]
     importance = {row["result_id"]: place for place, row in enumerate(results)}
     queue = sorted(views["inspection_queue"], key=lambda row: importance.get(row["result_id"], -1))
@@ -57,14 +59,25 @@ def _comparison(dossier: Dossier) -> dict[str, Any]:
         ),
         "successor": dossier.successor,
         "blocking": [gate for gate in views["gates"] if gate["status"] != "pass"],
-        "forests": [forest(dossier, names, narrow=narrow) for narrow in (False, True) if results],
+        "forest": _in_both_widths(partial(forest, dossier, results[:FOREST_ROWS])) if results else None,
         "n_unplotted": len(results[FOREST_ROWS:]),
         "details": [_detail(dossier, row) for row in estimated[:DETAILED_RESULTS]],
         "cost_plot": _cost_plot(views["costs"], estimated),
         "missing": [(row, dossier.of("sensitivity", row)) for row in results if row["n_missing"]],
-        "queue": queue[:QUEUE_ENTRIES],
+        "queue": _within_budget(queue[:QUEUE_ENTRIES]),
         "record": swap_record(dossier),
     }
+
+
+def _in_both_widths(draw: Callable[..., Markup]) -> Markup:
+    """The style sheet shows the second on a phone."""
+    return draw(narrow=False) + draw(narrow=True)
+
+
+def _within_budget(queue: Sequence[Row]) -> Sequence[Row]:
+    texts = ("input", "baseline_output", "candidate_output")
+    sizes = accumulate(sum(len(escape(entry[name] or "").encode()) for name in texts) for entry in queue)
+    return [entry for entry, size in zip(queue, sizes, strict=True) if size <= QUEUE_TEXT_BYTES] or queue[:1]
 
 
 def _detail(dossier: Dossier, result: Row) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from evalpair.report.cells import DECISION_LABELS
 from evalpair.tables import Row
 
 SMALL = 4.6, 2.3
+NARROW_CANDIDATES = 8
 
 
 @as_svg
@@ -66,9 +67,11 @@ def cost_against_quality(cost: Row, result: Row) -> Axes:
 
 
 @as_svg
-def over_time(decisions: Sequence[Row], results: Sequence[Row]) -> Axes:
-    """One gate's interval for each candidate, in the order of judging."""
-    plot = axes(9.8, 3.6, left=0.9, bottom=1.5)
+def over_time(decisions: Sequence[Row], results: Sequence[Row], *, narrow: bool) -> Axes:
+    """One gate's interval for each candidate, in the order of judging. A `narrow` figure has the latest few."""
+    if narrow:
+        decisions, results = decisions[-NARROW_CANDIDATES:], results[-NARROW_CANDIDATES:]
+    plot = axes(3.7 if narrow else 9.8, 3.6, left=0.9, bottom=1.5)
     plot.axhline(0, color=INK, linewidth=0.8)
     for place, (decision, row) in enumerate(zip(decisions, results, strict=True)):
         marker, colour = MARKS.get(decision["decision"], MARKS[None])
