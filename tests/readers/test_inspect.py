@@ -96,3 +96,13 @@ def test_a_half_copied_log_blocks_whatever_it_may_hold(tmp_path):
 def test_half_an_emoji_in_an_output_is_no_error(tmp_path):
     path = inspect_log(tmp_path / "log.json", [inspect_sample(1, "C", output={"completion": "😀 \\ud83d \ud83d"})])
     assert only_run(path).items["output"].to_pylist() == ["😀 \\ud83d \ufffd"]
+
+
+def test_one_list_among_scores_is_an_error_and_all_lists_are_no_metric(tmp_path):
+    def log(first):
+        values = [first, [0]]
+        samples = [inspect_sample(number, {"acc": 1, "em": value}) for number, value in enumerate(values)]
+        return inspect_log(tmp_path / "log.json", samples)
+
+    assert "sample 1, epoch 1: em is '[0]'" in refusal(log(1))
+    assert only_run(log([1])).not_compared == {"em": "its values are lists"}

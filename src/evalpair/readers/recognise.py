@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from evalpair.readers.harnesses.lm_eval_files import companions, has_timestamp, task_of
-from evalpair.readers.harnesses.retrieval import MEASURE, column_order, fields_of
+from evalpair.readers.harnesses.retrieval import MEASURE, column_order
 from evalpair.readers.text import head_of
 
 _BINARY = {".parquet": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx"}
@@ -28,7 +28,7 @@ def recognise(path: Path) -> str | None:
     lines = [line for line in head.split("\n")[:-1][:200] or [head] if line.strip()]
     if re.search(r'(^|[,;\t|])[ "]*id[ "]*([,;\t|]|$)', lines[0] if lines else "", re.IGNORECASE):
         return _TEXT.get(suffix) or ("csv" if suffix == ".txt" else None)
-    return column_order([fields_of(line) for line in lines]) or SUFFIXES.get(suffix)
+    return column_order(lines) or SUFFIXES.get(suffix)
 
 
 def _json_kind(path: Path, head: str) -> str | None:

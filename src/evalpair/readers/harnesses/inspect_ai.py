@@ -159,13 +159,14 @@ def _add_scores(path: Path, samples: Sequence[_Sample], layout: Layout) -> dict[
         if isinstance(value, dict) or not (leaf is None or (isinstance(leaf, float) and math.isnan(leaf)))
     ]
     owners = Counter(key for _, key in {(scorer, key) for _, scorer, key, _ in leaves})
+    holds_single_values = {(scorer, key) for _, scorer, key, leaf in leaves if not isinstance(leaf, list | None)}
     not_compared = {}
     for record, scorer, key, leaf in leaves:
         name = f"{scorer}.{key}" if (owners[key] > 1 and key != scorer) or key in RESOURCES else key
         score = _LETTERS.get(leaf, score_of(leaf)) if isinstance(leaf, str) else math.nan if leaf is None else leaf
         if isinstance(score, int | float):
             record.scores[name] = float(score)
-        elif isinstance(leaf, list):
+        elif isinstance(leaf, list) and (scorer, key) not in holds_single_values:
             not_compared[name] = "its values are lists"
         elif layout.scores and not find_name(name, layout.scores):
             not_compared[name] = f"its value in {record.place} is not a score"

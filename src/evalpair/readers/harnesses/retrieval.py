@@ -1,12 +1,14 @@
 """Per-query output of trec_eval, ir_measures and pytrec_eval."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalpair.errors import InputError
 from evalpair.phrases import count
@@ -17,6 +19,7 @@ from evalpair.readers.tables.grid import Grid
 from evalpair.readers.tables.numbers import looks_like_a_score
 from evalpair.readers.tables.runs import read_grid
 from evalpair.readers.text import text_blocks
+from evalpair.run import TEXT
 
 MEASURE = re.compile(
     r"runid|11pt_avg|num_\w+|map|gm_map|rprec|bpref|recip_rank|infap|(iprec|set)_\w+.*"
@@ -28,15 +31,18 @@ _DESCRIPTIVE = re.compile(
     r"runid|11pt_avg|num_?q|num_?ret|num_?rel|num_nonrel_judged_ret|relstring|unj_\d+|rbp_resid|judged.*", re.IGNORECASE
 )
 
-Entry = tuple[str, str, str, str]  # place, query, measure, value
+_COLUMNS = ["id", "metric", "value", "place"]
 
 
-def fields_of(line: str) -> list[str]:
-    return [field.strip() for field in line.split("\t")] if line.count("\t") == 2 else line.split()
+def fields_of(lines: pa.Array) -> pa.Array:
+    """Split at tabs where there are two, since an id may then hold spaces."""
+    by_spaces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines))
+    return pc.if_else(pc.equal(pc.count_substring(lines, "\t"), 2), pc.split_pattern(lines, "\t"), by_spaces)
 
 
-def column_order(rows: Sequence[Sequence[str]]) -> str | None:
+def column_order(lines: Sequence[str]) -> str | None:
     """trec_eval puts the measure first, and ir_measures the query."""
+    rows = [[field.strip() for field in row] for row in fields_of(pa.array(lines, TEXT)).to_pylist()]
     if not rows or any(len(row) != 3 for row in rows) or not (looks_like_a_score(rows[0][2]) or rows[0][0] == "runid"):
         return None
     first, second = (any(MEASURE.fullmatch(row[place]) for row in rows) for place in (0, 1))
@@ -52,24 +58,24 @@ def read_retrieval(
     connection: duckdb.DuckDBPyConnection, path: Path, dataset: str, format: str, is_json: bool
 ) -> Reading:
     with expecting(format, path):
-        entries = list(_json_entries(path, format) if is_json else _text_entries(path, format))
-    counted = next((value for _, query, measure, value in entries if (query, measure) == ("all", "num_q")), "")
-    found = len({query for _, query, _, _ in entries} - {"all"})
+        entries = _json_entries(path, format) if is_json else _text_entries(path, format)
+    query, measure = pc.field("id"), pc.field("metric")
+    counted = next(iter(entries.filter((query == "all") & (measure == "num_q"))["value"].to_pylist()), "")
+    found = len(set(entries["id"].unique().to_pylist()) - {"all"})
     if counted.isdecimal() and 0 < found < int(counted):
         raise InputError(
             path, f"it has {found:,} queries, and its own num_q counts {int(counted):,}. Copy the whole file again."
         )
-    left_out = {measure for measure in {entry[2] for entry in entries} if _DESCRIPTIVE.fullmatch(measure)}
-    entries = [entry for entry in entries if entry[1] not in _TOTALS and entry[2] not in left_out]
-    if not entries:
+    left_out = [name for name in entries["metric"].unique().to_pylist() if _DESCRIPTIVE.fullmatch(name)]
+    entries = entries.filter(~query.isin(_TOTALS) & ~measure.isin(pa.array(left_out, TEXT)))
+    if not len(entries):
         raise InputError(path, "it has no rows for single queries. Run the tool with -q.")
-    places, *columns = zip(*entries, strict=True)
-    table = pa.table([pa.array(column, pa.string()) for column in columns], names=["id", "metric", "value"])
+    word = "query" if is_json and format == "pytrec_eval" else "line"
     grid = Grid(
         str(path),
-        connection.from_arrow(table),
-        {name: name for name in table.column_names},
-        places.__getitem__,
+        connection.from_arrow(entries),
+        {name: name for name in _COLUMNS[:3]},
+        lambda row: f"{word} {entries['place'][row]}",
         decimal=".",
     )
     (run,) = read_grid(grid, Layout(), dataset, format)
@@ -79,21 +85,23 @@ def read_retrieval(
     )
 
 
-def _text_entries(path: Path, format: str) -> Iterator[Entry]:
-    query, measure = (1, 0) if format == "trec_eval" else (0, 1)
-    for number, line in enumerate("".join(text_blocks(path)).split("\n"), 1):
-        if line.strip():
-            if len(fields := fields_of(line)) != 3:
-                raise InputError(
-                    path, f"the row has {count(len(fields), 'field')}, and {format} writes 3.", f"line {number}"
-                )
-            yield f"line {number}", fields[query], fields[measure], fields[2]
+def _text_entries(path: Path, format: str) -> pa.Table:
+    lines = pc.split_pattern(pa.array(["".join(text_blocks(path))], TEXT), "\n").flatten()
+    filled = pc.indices_nonzero(pc.binary_length(pc.utf8_trim_whitespace(lines)))
+    rows, numbers = fields_of(lines.take(filled)), filled.to_numpy() + 1
+    widths = pc.list_value_length(rows).to_numpy()
+    if (widths != 3).any():
+        row = np.argmax(widths != 3)
+        problem = f"the row has {count(widths[row], 'field')}, and {format} writes 3."
+        raise InputError(path, problem, f"line {numbers[row]}")
+    order = (1, 0, 2) if format == "trec_eval" else (0, 1, 2)
+    return pa.table([*(pc.utf8_trim_whitespace(pc.list_element(rows, place)) for place in order), numbers], _COLUMNS)
 
 
-def _json_entries(path: Path, format: str) -> Iterator[Entry]:
+def _json_entries(path: Path, format: str) -> pa.Table:
     if format == "pytrec_eval":
-        for query, measures in load_document(path).items():
-            yield from ((f"query {query}", query, name, str(value)) for name, value in measures.items())
+        queries = load_document(path).items()
+        rows = [(query, name, value, query) for query, measures in queries for name, value in measures.items()]
     else:
-        for number, row in load_lines(path):
-            yield f"line {number}", str(row["query_id"]), str(row["measure"]), str(row["value"])
+        rows = [(row["query_id"], row["measure"], row["value"], number) for number, row in load_lines(path)]
+    return pa.table([pa.array([str(row[place]) for row in rows], TEXT) for place in range(4)], _COLUMNS)
