@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import end_to_end, features, large_logs, operations, resampling
+from benchmarks import end_to_end, features, harness_logs, large_logs, operations, resampling
 from benchmarks.measure import print_table
 
 SECTIONS = {
@@ -15,6 +15,7 @@ SECTIONS = {
     "startup": end_to_end.startup_rows,
     "scale": end_to_end.scale_rows,
     "formats": features.format_rows,
+    "harnesses": harness_logs.rows,
     "features": features.feature_rows,
     "logs": large_logs.rows,
     "release": operations.release_rows,

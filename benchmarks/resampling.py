@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -93,10 +94,10 @@ def interval_rows(_: Path) -> Rows:
 
 
 def clustered_rows(_: Path) -> Rows:
-    yield "continuous, uneven clusters of about 10", "test", "SciPy", "ratio", "interval", "SciPy", "ratio"
-    for n_clusters in (100, 1_000, 10_000):
+    yield "uneven clusters of about 10", "test", "SciPy", "ratio", "interval", "SciPy", "ratio"
+    for kind, n_clusters in product(("continuous", "pass/fail"), (100, 1_000, 10_000)):
         clusters = np.repeat(np.arange(n_clusters), np.random.default_rng(0).integers(1, 20, n_clusters))
-        pair = scores("continuous", len(clusters))
+        pair = scores(kind, len(clusters))
         sums, sizes = np.bincount(clusters, pair[1] - pair[0]), np.bincount(clusters) * 1.0
         cells = []
         for ours, theirs in (
@@ -105,4 +106,4 @@ def clustered_rows(_: Path) -> Rows:
         ):
             seconds, (peer, text) = (best_time(partial(ours, *pair, clusters)), at_best_batch(theirs, n_clusters))
             cells += [duration(seconds), text, ratio(peer / seconds)]
-        yield f"{n_clusters:,} clusters", *cells
+        yield f"{kind}, {n_clusters:,} clusters", *cells

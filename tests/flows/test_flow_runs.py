@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from distributed import Client
 from serving import background, eventually, free_port, webhook
-from support import Space, clean_environment, command, outcomes, process, write
+from support import ROOT, Space, clean_environment, command, outcomes, process, write
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
@@ -141,3 +141,13 @@ def test_a_local_dask_cluster_gives_the_same_bits(served, tmp_path):
     space = continuous_space(tmp_path / "dask", 1)
     finished = process("run", "--json", "--workspace", space.root, EVALPAIR_DASK="local", **served.environment)
     assert json.loads(finished.stdout)["results"] == continuous_space(tmp_path / "threads", 1).run()["results"]
+
+
+@pytest.mark.parametrize("script", ["run_once.py", "serve.py"])
+def test_the_entry_points_judge_a_workspace(served, space, run, script):
+    space.put("small", outcomes(gains=30)[1])
+    write(space.root / "settings.yaml", "deployment_prefix: script-")
+    log = space.root / "script.log"
+    with background([sys.executable, ROOT / "flows" / script, space.root], log, **served.environment):
+        eventually(lambda: "pass: small" in log.read_text())
+    assert space.sql("SELECT decision FROM decisions") == [{"decision": "pass"}]

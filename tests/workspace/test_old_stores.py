@@ -3,21 +3,36 @@
 import zipfile
 from pathlib import Path
 
-from support import Space, outcomes
+import pytest
+from support import Space, frame, outcomes
 
 from evalpair.views import DERIVED_VIEWS, STORED_VIEWS
 
+# What the archive was made from. Long labels and inputs are stored by their hashes.
+TEXTS = {"cluster": [f"{number // 2:0120}" for number in range(100)], "input": [f"{number}?" for number in range(100)]}
+BIG, SMALL = (frame(scores, **TEXTS) for scores in outcomes(100, losses=9, gains=6))
 
-def test_a_store_of_version_1_opens_whole_and_keeps_its_record_of_looks(tmp_path):
+
+@pytest.fixture
+def old(tmp_path):
     with zipfile.ZipFile(Path(__file__).with_name("store-v1.zip")) as archive:
         archive.extractall(tmp_path)
-    space = Space(tmp_path)
-    sizes = {view: len(space.sql(f"FROM {view}")) for view in STORED_VIEWS | DERIVED_VIEWS}
+    return Space(tmp_path)
+
+
+def test_a_store_of_version_1_opens_whole(old):
+    sizes = {view: len(old.sql(f"FROM {view}")) for view in STORED_VIEWS | DERIVED_VIEWS}
     assert [sizes[view] for view in ("runs", "scores", "deltas", "decisions", "signatures")] == [2, 200, 100, 1, 1]
-    assert space.run()["decisions"] == []
-    assert space.cli("report", "small", "--format", "md").exit_code == 0
-    space.plan({"margin": 0.5})
-    space.put("small-copy", outcomes(100, losses=9, gains=6)[1])
-    assert [(row["decision"], row["preregistered"]) for row in space.run()["decisions"]] == [
-        ("inconclusive", False)
-    ] * 2
+    assert old.cli("report", "small", "--format", "md").exit_code == 0
+
+
+def test_the_same_files_are_still_the_same_runs(old):
+    old.put("big", BIG)
+    old.put("small", SMALL)
+    assert (old.run()["decisions"], len(old.sql("FROM runs"))) == ([], 2)
+
+
+def test_its_record_of_looks_still_holds(old):
+    old.plan({"margin": 0.5})
+    old.put("small-copy", SMALL)
+    assert [(row["decision"], row["preregistered"]) for row in old.run()["decisions"]] == [("inconclusive", False)] * 2
