@@ -5,9 +5,9 @@ import json
 
 ID_LENGTH = 16
 CONTENT_HASH_LENGTH = 32
+_canonical = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 def digest(*parts: object, length: int = ID_LENGTH) -> str:
     """Hash JSON-like values; the order of a dictionary's keys doesn't matter."""
-    text = json.dumps(parts, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:length]
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:length]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -45,11 +46,13 @@ def safe_settings(prefix: str, arguments: Any) -> dict[str, str]:
     }
 
 
+@lru_cache  # every record repeats it
 def safe_name(name: str) -> str:
     """A model can be named by a URL, with a password before the host or a key after the path."""
     return masked(name if name.startswith("file:") else re.sub(r"(://)(?:[^/\s]*@)?([^/?#\s]*)\S*", r"\1\2", name))
 
 
+@lru_cache(4096)
 def is_secret(key: str) -> bool:
     return bool(_SECRET_KEY.search(key))
 

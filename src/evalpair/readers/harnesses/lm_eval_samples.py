@@ -84,7 +84,7 @@ def _texts(records: list[Json], fields: list[str], generates_text: bool, length:
         "prompt_hash": [record.get("prompt_hash", "")[:_HALF] or None for record in records],
         "input": [_excerpt(document, length) for document in documents],
         "output": [_excerpt(answer, length) for answer in answers],
-        **{f"doc.{key}".lower(): [_label(document.get(key), length) for document in documents] for key in fields},
+        **{f"doc.{key}".lower(): _labels(documents, key, length) for key in fields},
     }
 
 
@@ -100,8 +100,8 @@ def _excerpt(value: Any, length: int) -> str | None:
     return (value if isinstance(value, str) else msgspec.json.encode(value).decode())[:length]
 
 
-def _label(value: Any, length: int) -> str | None:
-    return None if value is None else short_label(str(value), length)
+def _labels(documents: list[Json], key: str, length: int) -> list[str | None]:
+    return [None if (value := found.get(key)) is None else short_label(str(value), length) for found in documents]
 
 
 def _scores(path: Path, metric: str, records: list[Json], numbers: Sequence[int], word: str) -> Floats:
