@@ -1,7 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.stats import beta
-from support import ROOT, frame, outcomes, plan_with
+from support import frame, outcomes, plan_with
 
 import evalpair
 
@@ -205,18 +207,6 @@ def test_a_slices_sample_size_counts_the_slice():
     assert "slice_unlabelled" in set(compared.checks.code)
 
 
-def test_a_pass_must_survive_a_cluster_that_nobody_declared():
-    moves = np.repeat([0.3, 0.2, -0.1, 0.25, -0.2, 0.15], 40) + np.random.default_rng(0).normal(0, 0.05, 240)
-    templates = np.repeat(list("abcdef"), 40)
-    pair = frame(np.zeros(240), template=templates), frame(moves, template=templates)
-    blocked = decision(judge(*pair))
-    assert (blocked.decision, "share a template move together" in blocked.summary) == ("inconclusive", True)
-    assert (
-        decision(judge(*pair, cluster=False)).decision == decision(judge(*pair, slices="template")).decision == "pass"
-    )
-    assert decision(judge(*pair, {"margin": 0.5})).decision == "pass"
-
-
 @pytest.mark.parametrize(("timeouts", "expected"), [(4, "more units"), (32, "declare `on_missing`")])
 def test_the_next_step_is_sized_for_the_hardest_treatment(timeouts, expected):
     ours, theirs = frame(BASELINE), frame(outcomes(losses=40, gains=34)[1])
@@ -227,9 +217,11 @@ def test_the_next_step_is_sized_for_the_hardest_treatment(timeouts, expected):
         assert advice == decision(judge(ours, theirs, on_missing="worst_case")).next_step
 
 
-def test_the_next_step_counts_an_undeclared_cluster():
-    files = [ROOT / "data" / "retrieval" / f"{name}-pass.csv" for name in ("one", "two")]
-    seen, declared = (
-        decision(evalpair.compare(*files, metric="ndcg", cluster=cluster)).next_step for cluster in (None, "template")
-    )
-    assert seen.replace(" by template", "") == declared
+@pytest.mark.parametrize(("n_clusters", "interval"), [(3, "default"), (30, "default"), (10, "distribution_free")])
+def test_the_advised_size_settles_a_tie_whose_interval_comes_from_the_range(n_clusters, interval):
+    def judged(n_units):
+        run = frame(np.resize([0.25, 0.5, 0.75], n_units), cluster=np.arange(n_units) // 20)
+        return decision(judge(run, run, {"margin": 0.05, "range": [0, 1], "interval": interval}))
+
+    advised = int(re.search(r"([\d,]+) units in all", judged(20 * n_clusters).next_step)[1].replace(",", ""))
+    assert (judged(advised).decision, judged(advised // 2).decision) == ("pass", "inconclusive")

@@ -60,7 +60,7 @@ def flag_rows(plan: Plan, study: Study, estimate: Estimate, slices: Sequence[Row
             f"{share.capitalize()} of the change comes from {count(len(outliers), plan.unit)} of {sums.n_units:,}."
         )
         yield flag("outliers", message, "Check that they are graded correctly: {}.", outliers)
-    for attribute in (str(clustered.cluster_by) for clustered in study.hidden_clusterings):
+    for attribute in (hidden.attribute for hidden in study.hidden_clusters):
         message = f"Units with the same {attribute} move together, so the interval may be too narrow."
         name = attribute.replace("{", "{{").replace("}", "}}")
         yield flag("undeclared_cluster", message, f"If {name} groups related units, make it the cluster.")

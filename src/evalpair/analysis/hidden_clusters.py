@@ -1,28 +1,57 @@
 """Attributes whose units move together although nobody called them clusters."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow.compute as pc
 
 from evalpair import stats
 from evalpair.analysis.treatments import Treated
+from evalpair.plan import Plan
+from evalpair.run import Indices, find_metric
 from evalpair.verify.pairs import Pairs, encode
 
 # Attributes with fewer values are slices, not clusters; the p is strict since every attribute is tried.
 FEWEST_CLUSTERS, CLUSTERING_P = 5, 0.001
+SMALLEST_DESIGN_EFFECT = 1.25  # below this, the interval barely widens even if each group moves as one
 
 
-def hidden_clusterings(treated: Treated) -> list[Pairs]:
-    """The pairs as clustered by each such attribute, the most marked first."""
-    pairs = treated.pairs
-    names = {name for part in pairs.parts for name in part.paired.baseline.attribute_names}
-    found = []
-    for name in sorted(names) if pairs.clusters is None else ():
-        ours, theirs = pairs.labels_by_side(name)
-        if ours.null_count or not pc.all(pc.equal(ours, theirs)).as_py():
-            continue  # it describes the answers, not the units
-        codes, labels = encode(ours)
-        if FEWEST_CLUSTERS <= len(labels) <= len(treated.rows) / 2:
-            p_value = stats.clustering_p(treated.deltas, codes[treated.rows])
-            found.append((p_value, replace(pairs, cluster_by=name, clusters=codes, cluster_labels=labels)))
-    return [clustered for p_value, clustered in sorted(found, key=lambda entry: entry[0]) if p_value < CLUSTERING_P]
+@dataclass(frozen=True)
+class HiddenCluster:
+    """A group's difficulty cancels in the deltas, so a floor can be clustered where its metric's test is not."""
+
+    attribute: str
+    pairs: Pairs  # as clustered by it
+    affects_test: bool
+    affects_floor: bool
+
+
+def find_hidden_clusters(plan: Plan, treated: Treated) -> list[HiddenCluster]:
+    pairs, rule, found = treated.pairs, treated.pairs.rule, []
+    for name, codes in _groupings(plan, pairs):
+        groups = codes[treated.rows]
+        sizes = np.bincount(groups)
+        if np.count_nonzero(sizes) < FEWEST_CLUSTERS or np.square(sizes).sum() < SMALLEST_DESIGN_EFFECT * len(groups):
+            continue
+        tested = treated.candidate - treated.baseline * (1 + (rule.relative_limit or 0))
+        affects_test = stats.clustering_p(tested, groups) < CLUSTERING_P
+        affects_floor = rule.own_limit is not None and stats.clustering_p(treated.candidate, groups) < CLUSTERING_P
+        if affects_test or affects_floor:
+            clustered = replace(pairs, cluster_by=name, clusters=codes)
+            found.append(HiddenCluster(name, clustered, affects_test, affects_floor))
+    return found
+
+
+def _groupings(plan: Plan, pairs: Pairs) -> Iterator[tuple[str, Indices]]:
+    """The columns that label most units. A unit without a label is a group of its own."""
+    if pairs.clusters is not None:
+        return
+    names = {name for part in pairs.parts for name in part.paired.shared_labels}
+    for name in sorted(names - {find_metric(rule.name, names) or "" for rule in plan.metrics}):
+        labels = pairs.shared_labels(name)
+        if 2 * labels.null_count <= len(labels):
+            codes, values = encode(labels)
+            if len(values) - bool(labels.null_count) >= FEWEST_CLUSTERS:
+                codes[pc.is_null(labels).to_numpy(zero_copy_only=False)] = len(values) + np.arange(labels.null_count)
+                yield name, codes

@@ -1,11 +1,15 @@
 """What more data like this would show. Serves both `power` and a decision's next step."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from evalpair import stats
 from evalpair.analysis.estimates import Estimate
 from evalpair.errors import PlanError
+
+FEW_MOVING = 10
 
 
 @dataclass(frozen=True)
@@ -52,3 +56,27 @@ class Prospect:
     def smallest_margin(self, n_units: int, power: float) -> float | None:
         test = "equivalence" if self.test == "equivalence" else "non_inferiority"
         return stats.smallest_margin(self.design, n_units, test=test, alpha=self.alpha, power=power)
+
+
+def growth_for_the_range(estimate: Estimate, power: float, of_floor: bool) -> float:
+    """The multiple of the present data needed by an interval that leans on the metric's range; else 0.
+
+    A design knows only the scores' spread. That part of the interval shrinks with the root of n, and the
+    part that allows for unseen scores with n itself. The factors are set by simulation.
+    """
+    rule = estimate.treated.pairs.rule
+    sums, interval, limits = estimate.bounded_sums, estimate.interval, estimate.limits
+    if of_floor and estimate.own_sums:
+        sums, interval, limits = estimate.own_sums, estimate.own_interval, (rule.floor, rule.ceiling)
+    is_sparse = sums.se <= sums.tolerance or sums.n_moving < min(FEW_MOVING, sums.n_clusters / 2)
+    if rule.interval != "distribution_free" and (sums.pass_fail or not is_sparse):
+        return 0.0
+    z_alpha, z_power = (NormalDist().inv_cdf(chance) for chance in (1 - estimate.alpha, power))
+    for_spread = (z_alpha + 1.4 * (rule.interval == "distribution_free")) * sums.se
+    growths = []
+    for end, limit in zip((interval.low, interval.high), limits, strict=True):
+        if limit is not None:
+            room, by_root = abs(limit - interval.estimate), for_spread + z_power * sums.se
+            by_size = 1.5 * max(0.0, abs(end - interval.estimate) - for_spread)
+            growths.append(((by_root + math.sqrt(by_root**2 + 4 * by_size * room)) / (2 * room)) ** 2)
+    return max(growths)

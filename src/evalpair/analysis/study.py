@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from evalpair.analysis.estimates import Calculation, Estimate
-from evalpair.analysis.hidden_clusters import hidden_clusterings
+from evalpair.analysis.hidden_clusters import find_hidden_clusters
 from evalpair.analysis.movement import Movement
 from evalpair.analysis.slices import Slice, cut_slices
 from evalpair.analysis.treatments import TREATMENTS, treat
@@ -29,16 +29,24 @@ class Study:
         self.treatment = "drop" if self.needs_range else self.policy or "fail"
         self.shown = self.estimates[self.treatment]
         self.slices: list[Slice] = cut_slices(plan, self.shown.treated, findings) if self.shown else []
-        self.hidden_clusterings = hidden_clusterings(self.shown.treated) if self.shown else []
-        # Unless the plan says that the units are independent, a pass must survive the clustering that they show.
-        suspects = [
-            one
-            for one in self.hidden_clusterings
-            if not any(find_attribute(name, [str(one.cluster_by)]) for name in plan.slices)
+        self.hidden_clusters = find_hidden_clusters(plan, self.shown.treated) if self.shown else []
+        # Unless the plan says that the units are independent, a pass must survive each clustering that they show.
+        must_survive = self.rule.is_gate and not (self.rule.cluster or plan.cluster)
+        self._clustered = [
+            (hidden, treatment, Estimate(plan, treated))
+            for hidden in self.hidden_clusters
+            if must_survive and not any(find_attribute(name, [hidden.attribute]) for name in plan.slices)
+            for treatment in (self.deciding if pairs.n_missing else [self.treatment])
+            if (treated := treat(hidden.pairs, treatment))
         ]
-        self.if_clustered: Estimate | None = None
-        if suspects and self.rule.is_gate and not (self.rule.cluster or plan.cluster):
-            self.if_clustered = Estimate(plan, treated) if (treated := treat(suspects[0], self.treatment)) else None
+
+    def if_clustered(self, *, of_floor: bool, treatment: str | None = None) -> list[Estimate]:
+        """The estimates by undeclared clusters that the test, or the floor, must also pass with."""
+        return [
+            estimate
+            for hidden, name, estimate in self._clustered
+            if (hidden.affects_floor if of_floor else hidden.affects_test) and treatment in (None, name)
+        ]
 
     @property
     def deciding(self) -> tuple[str, ...]:
@@ -53,7 +61,7 @@ class Study:
     def calculations(self) -> Iterator[Calculation[Any]]:
         estimates = [
             *dict.fromkeys(self.estimates.values()),
-            self.if_clustered,
+            *(estimate for _, _, estimate in self._clustered),
             *(piece.estimate for piece in self.slices),
         ]
         for estimate in filter(None, estimates):

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from evalpair.analysis.estimates import Estimate
-from evalpair.analysis.prospects import Prospect
-from evalpair.decide.gates import Gate, Obstacle
+from evalpair.analysis.prospects import Prospect, growth_for_the_range
+from evalpair.decide.gates import OWN_LIMITS, Gate, Obstacle
 from evalpair.decide.looks import Standing
 from evalpair.decide.verdicts import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS
 from evalpair.phrases import count, percent
@@ -63,8 +63,10 @@ def _remedy(plan: Plan, gate: Gate, standing: Standing) -> str:
     assert study and study.shown
     # A pass must hold in each of these ways, so the one that needs most sets the size.
     treated = [estimate for name in study.deciding if (estimate := study.estimates[name])]
-    hurdles = dict.fromkeys(filter(None, [study.shown, *treated, study.if_clustered]))
-    growths = {estimate: _growth(plan, gate, estimate) for estimate in hurdles}
+    clustered = study.if_clustered(of_floor=gate.kind in OWN_LIMITS)
+    growths = {
+        estimate: _growth(plan, gate, estimate) for estimate in dict.fromkeys([study.shown, *treated, *clustered])
+    }
     hardest = max(growths, key=growths.__getitem__)
     if math.isinf(growths[hardest]) and hardest in treated and hardest is not study.shown:
         return (
@@ -73,44 +75,32 @@ def _remedy(plan: Plan, gate: Gate, standing: Standing) -> str:
         )
     if math.isinf(growths[hardest]):
         return f"More data is unlikely to help {gate.name} pass: the estimate is at, near or beyond the limit."
-    sized = hardest if hardest is study.if_clustered else study.shown
+    sized = hardest if hardest in clustered else study.shown
     sums = sized.sums
     # The present data didn't pass, whatever the approximation says of its size.
     n_clusters = math.ceil(round(sums.n_clusters * max(growths[hardest], 1.25), 6))
-    if study.rule.interval == "distribution_free":
-        n_clusters = max(n_clusters, _scaled_by_width(gate, sums.n_clusters))
     size = count(math.ceil(n_clusters * _prospect(gate, sized).design.cluster_size), plan.unit)
     in_slice = " in the slice" if study.rule.slice else ""
     effect = f"would give {gate.name} {percent(plan.power)} power"
     if standing.preregistered is not None and not _can_look_again(plan, standing):
         return f"If the estimate holds, a fresh run of about {size}{in_slice} {effect}."
     more = count(n_clusters - sums.n_clusters, "more cluster" if sums.clustered else f"more {plan.unit}")
-    more += f" by {sized.treated.pairs.cluster_by}" * (sized is study.if_clustered)
+    more += f" by {sized.treated.pairs.cluster_by}" * (sized in clustered)
     return f"If the estimate holds, about {more}{in_slice} ({size} {'there' if in_slice else 'in all'}) {effect}."
 
 
 def _prospect(gate: Gate, estimate: Estimate) -> Prospect:
-    return Prospect.of_test(estimate) if gate.kind in ("test", "gain") else Prospect.of_floor(estimate)
+    return Prospect.of_floor(estimate) if gate.kind in OWN_LIMITS else Prospect.of_test(estimate)
 
 
 def _growth(plan: Plan, gate: Gate, estimate: Estimate) -> float:
     """The multiple of the present data that would give the plan's power; infinite if none is likely to."""
     present = estimate.sums.n_clusters
     needed = _prospect(gate, estimate).size_needed(plan.power) if present > 1 else None
-    if needed is None or needed.n_clusters > max(LARGEST_USEFUL_GROWTH * present, 2000):
+    if needed is None:
         return math.inf
-    return needed.n_clusters / present
-
-
-def _scaled_by_width(gate: Gate, n_clusters: int) -> int:
-    """The size at which the interval, shrinking with the root of n, would fit twice over."""
-    at = gate.columns
-    ratios = [
-        (at["estimate"] - at[f"ci_{end}"]) / (at["estimate"] - at[f"limit_{end}"])
-        for end in ("low", "high")
-        if at[f"limit_{end}"] is not None
-    ]
-    return math.ceil(2 * n_clusters * max(ratios) ** 2)
+    growth = max(needed.n_clusters / present, growth_for_the_range(estimate, plan.power, gate.kind in OWN_LIMITS))
+    return growth if growth * present <= max(LARGEST_USEFUL_GROWTH * present, 2000) else math.inf
 
 
 def _can_look_again(plan: Plan, standing: Standing) -> bool:

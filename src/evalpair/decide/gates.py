@@ -15,6 +15,8 @@ from evalpair.tables import Row
 from evalpair.verify import Refused, Verified
 from evalpair.verify.metrics import pool_name
 
+OWN_LIMITS = ("floor", "ceiling")  # the kinds of gate that judge the candidate alone
+
 
 class Obstacle(Enum):
     """Why a gate is inconclusive."""
@@ -106,9 +108,10 @@ def _judge(study: Study, name: str, kind: str, status_of: Callable[[Estimate], s
         return undecided(Obstacle.RANGE, "the scores are constant, and without a range they give no interval")
     statuses = {name: status_of(found) if (found := study.estimates[name]) else INCONCLUSIVE for name in study.deciding}
     passing = [name for name, status in statuses.items() if status == PASS]
-    message = _describe(what, columns, status_of(shown), shown if kind in ("test", "gain") else None)
-    if len(passing) == len(statuses) and study.if_clustered and status_of(study.if_clustered) != PASS:
-        attribute = study.if_clustered.treated.pairs.cluster_by
+    message = _describe(what, columns, status_of(shown), None if kind in OWN_LIMITS else shown)
+    unmet = [found for found in study.if_clustered(of_floor=kind in OWN_LIMITS) if status_of(found) != PASS]
+    if len(passing) == len(statuses) and unmet:
+        attribute = unmet[0].treated.pairs.cluster_by
         return undecided(
             Obstacle.HIDDEN_CLUSTER,
             f"units that share a {attribute} move together, and it passes only if that is ignored",

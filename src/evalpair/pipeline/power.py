@@ -1,11 +1,13 @@
 """How much data a plan's gates need, from a pilot pair of runs or from stated assumptions."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evalpair import stats
 from evalpair.analysis.prospects import Prospect
+from evalpair.analysis.study import Study
 from evalpair.errors import PlanError
 from evalpair.pipeline.direct import verify_inputs
 from evalpair.pipeline.implied_plan import plan_of_rules
@@ -96,27 +98,32 @@ def _from_pilot(
         raise PlanError("A pilot is one pair of runs. For a family of candidates, give its size with --candidates.")
     if case.verified.refused:
         raise PlanError(f"The pilot's runs can't be compared. {case.verified.refused[0].finding.message}")
-    gates = []
-    for study in (study for study in case.studies if study.rule.is_gate):
-        rule, shown, sign = study.rule, study.if_clustered or study.shown, study.pairs.sign
-        if _cannot_be_sized(rule, left_out):
+    studies = [study for study in case.studies if study.rule.is_gate and not _cannot_be_sized(study.rule, left_out)]
+    return case.plan, [gate for study in studies for gate in _piloted_gates(case.plan, study, assumed, left_out)]
+
+
+def _piloted_gates(plan: Plan, study: Study, assumed: Assumptions, left_out: list[str]) -> Iterator[_Gate]:
+    rule, shown, sign = study.rule, study.shown, study.pairs.sign
+    if shown is None or shown.sums.n_clusters < 2:
+        left_out.append(f"{study.name}: the pilot needs at least two clusters.")
+        return
+    if study.pairs.n_missing and not study.policy:
+        left_out.append(f"the missing results of {study.name}: they can still block it, without `on_missing`.")
+    size = (None if rule.slice else rule.sample_size or plan.sample_size) or shown.sums.n_units
+    # A margin is planned for models that tie. Showing a gain needs one, so the pilot's is assumed.
+    expected = assumed.difference if assumed.difference is not None or rule.test == "superiority" else 0.0
+    for of_floor in [False] * (rule.test != "monitor") + [True] * (rule.own_limit is not None):
+        name = f"the {'floor' if sign > 0 else 'ceiling'} of {study.name}" if of_floor else study.name
+        sums = shown.own_sums if of_floor and shown.own_sums else shown.bounded_sums
+        if sums.unit_variance * sums.n_units <= sums.tolerance**2 and not sums.pass_fail:
+            left_out.append(f"{name}: the pilot needs {'scores' if of_floor else 'deltas'} that vary.")
             continue
-        if shown is None or shown.sums.n_clusters < 2 or (shown.sums.constant and not shown.sums.pass_fail):
-            left_out.append(f"{study.name}: the pilot needs at least two clusters, and scores that vary.")
-            continue
-        if assumed.cluster_size and not shown.sums.clustered:
+        estimates = study.if_clustered(of_floor=of_floor, treatment=study.treatment) or [shown]
+        if assumed.cluster_size and not estimates[0].sums.clustered:
             raise PlanError("--cluster-size needs a pilot with clusters, to show how alike their units are.")
-        if study.pairs.n_missing and not study.policy:
-            left_out.append(f"the missing results of {study.name}: they can still block it, without `on_missing`.")
-        size = (None if rule.slice else rule.sample_size or case.plan.sample_size) or shown.sums.n_units
-        if rule.test != "monitor":
-            # A margin is planned for models that tie. Showing a gain needs one, so the pilot's is assumed.
-            expected = assumed.difference if assumed.difference is not None or rule.test == "superiority" else 0.0
-            gates.append(_Gate(study.name, Prospect.of_test(shown, expected), sign, size))
-        if rule.own_limit is not None:
-            name = f"the {'floor' if sign > 0 else 'ceiling'} of {study.name}"
-            gates.append(_Gate(name, Prospect.of_floor(shown), sign, size, has_margin=False))
-    return case.plan, gates
+        prospects = [Prospect.of_floor(one) if of_floor else Prospect.of_test(one, expected) for one in estimates]
+        hardest = max(prospects, key=lambda one: getattr(one.size_needed(plan.power), "n_units", math.inf))
+        yield _Gate(name, hardest, sign, size, has_margin=not of_floor)
 
 
 def _from_assumptions(

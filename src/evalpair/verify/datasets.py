@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.plan import Plan
-from evalpair.run import CLUSTER, find_attribute, find_name
+from evalpair.run import CLUSTER, HARNESSES, RESOURCES, find_attribute, find_name
 from evalpair.verify.findings import Finding, MismatchError, Severity, name_units
 from evalpair.verify.merged import Merged, differs
 from evalpair.verify.settings import check_settings
@@ -41,6 +42,22 @@ class Paired:
 
     def labels(self, attribute: str) -> tuple[pa.Array | None, np.ndarray]:
         return self.agreed(self.baseline.attribute(attribute), self.candidate.attribute(attribute))
+
+    @cached_property
+    def shared_labels(self) -> dict[str, pa.Array]:
+        """The columns that describe the units and not the answers, since the runs never disagree about them."""
+        names = {name for side in self.sides for name in side.attribute_names}
+        if self.baseline.runs[0].format not in HARNESSES:  # only a table holds its labels among its scores
+            names.update(filter(self._numbers_the_units, self.baseline.metric_names))
+        found = {name: self.labels(name) for name in names}
+        return {name: labels for name, (labels, disputed) in found.items() if labels is not None and not disputed.any()}
+
+    def _numbers_the_units(self, name: str) -> bool:
+        ours, theirs = (side.score(name) for side in self.sides)
+        if name.casefold() in RESOURCES or not ours or not theirs:
+            return False
+        differences = ours.values[self.baseline.starts] - theirs.values[self.candidate.starts]
+        return not (np.any(np.abs(differences) > 0) or np.any(ours.values % 1 > 0))
 
     def finding(self, code: str, marked: np.ndarray, message: str, severity: Severity = "error") -> Finding:
         """`{units}` in the message names the marked units."""

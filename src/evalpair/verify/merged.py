@@ -60,9 +60,6 @@ class Merged:
         parts = [_labels(run, name) for run in self.runs]
         return self._text_in_order(parts) if any(part.null_count < len(part) for part in parts) else None
 
-    def unit_labels(self, name: str) -> pa.Array | None:
-        return None if (rows := self.attribute(name)) is None else self.per_unit(rows)
-
     def per_unit(self, column: pa.Array) -> pa.Array:
         """Each unit's first value that isn't null."""
         if not self.has_repeats:

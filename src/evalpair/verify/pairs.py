@@ -117,11 +117,8 @@ class Pairs:
         columns = [part.cut(of_dataset(part.paired)) for part in self.parts]
         return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
 
-    def labels_by_side(self, name: str) -> tuple[pa.Array, pa.Array]:
-        return (
-            self.column(lambda paired: paired.baseline.unit_labels(name)),
-            self.column(lambda paired: paired.candidate.unit_labels(name)),
-        )
+    def shared_labels(self, name: str) -> pa.Array:
+        return self.column(lambda paired: paired.shared_labels.get(name))
 
     def attribute(self, name: str) -> pa.Array:
         """Where the runs disagree, the baseline's value: the candidate's may depend on how it did."""
