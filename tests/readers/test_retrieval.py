@@ -3,6 +3,8 @@ import json
 import pytest
 from support import only_run, refusal, write
 
+from evalpair.run import OK, UNGRADED
+
 SCORES = {"007": {"map": 0.5, "P_10": 0.2}, "7": {"map": 0.25, "P_10": 0.0}}
 ENTRIES = [(query, name, value) for query, measures in SCORES.items() for name, value in measures.items()]
 TOTALS = [("all", "map", 0.375), ("all", "P_10", 0.1)]
@@ -32,6 +34,15 @@ def test_each_tools_output_is_recognised_and_totals_are_not_units(tmp_path, name
     run = only_run(write(tmp_path / name, text))
     assert run.items["unit_id"].to_pylist() == ["007", "7"]
     assert {name: score.values.tolist() for name, score in run.scores.items()} == {"map": [0.5, 0.25], "P_10": [0.2, 0]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("run", "map\t1\t-nan\nmap\t2\t0.5\n"), ("run.json", '{"1": {"map": NaN}, "2": {"map": 0.5}}')],
+)
+def test_a_first_query_without_a_value_is_a_missing_result(tmp_path, name, text):
+    run = only_run(write(tmp_path / name, text))
+    assert ("trec_eval" in run.format, run.scores["map"].statuses.tolist()) == (True, [UNGRADED, OK])
 
 
 def test_unknown_measures_need_the_format(tmp_path):

@@ -3,9 +3,11 @@
 import gzip
 import json
 import unicodedata
+from itertools import permutations
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from support import frame, only_run, read, refusal, write
 
@@ -134,11 +136,36 @@ def test_a_routers_model_column_is_only_an_attribute(tmp_path):
         {"0": {"id": "a", "s": 1}, "1": {"id": "b", "s": 0}},
         {"model": "m", "results": {"a": {"s": 1}, "b": {"s": 0}}},
         {"a": {"s": 1, "steps": [{"id": 1, "ok": 1}]}, "b": {"s": 0, "steps": []}},
+        {"a": {"success": 1, "s": 1, "status": "ok"}, "b": {"success": 1, "s": 0, "status": "ok"}},
+        {"summary": {"success": 0.5}, "results": [{"id": "a", "s": 1}, {"id": "b", "s": 0}]},
     ],
 )
 def test_keyed_objects_keep_their_own_units(tmp_path, document):
     run = only_run(write(tmp_path / "qa.json", json.dumps(document)))
     assert (run.items["unit_id"].to_pylist(), run.scores["s"].values.tolist()) == (["a", "b"], [1, 0])
+
+
+def test_a_keyed_unit_that_holds_only_an_error_is_a_missing_result(tmp_path):
+    document = {"a": {"s": 1, "steps": [{"id": 1, "ok": 1}]}, "b": {"error": "x"}, "c": {"s": 0}}
+    run = only_run(write(tmp_path / "qa.json", json.dumps(document)))
+    assert (run.items["unit_id"].to_pylist(), np.isnan(run.scores["s"].values).sum()) == (["a", "b", "c"], 1)
+
+
+@pytest.mark.parametrize("text", ["Two\nlines", "Count:\n1, 2, 3\n\nDone\nnow", "def f():\n\t\treturn 1"])
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_quoted_value_may_span_lines_in_any_column(tmp_path, text, delimiter):
+    for columns in permutations(["id", "score", "output"]):
+        saved = frame([1, 0], output=text)[list(columns)].to_csv(index=False, sep=delimiter)
+        assert only_run(write(tmp_path / "qa.csv", saved)).items["output"].to_pylist() == [text, text]
+
+
+def test_half_an_emoji_and_an_index_that_repeats_its_columns_are_read(tmp_path):
+    line = '{"metrics": {"recall": 1}, "id": 0, "output": "a\\uD83D"}\n'
+    assert only_run(write(tmp_path / "qa.jsonl", line)).items["output"].to_pylist() == ["a\ufffd"]
+    table = frame([0, 1], topic="x", output=pd.Series(["a\ud83d", "b"], dtype=object))
+    for drop in (True, False):
+        indexed = table.set_index(["id", "topic"], drop=drop)
+        assert evalpair.compare(indexed, table).results.n_units[0] == 2
 
 
 def test_an_object_among_scores_and_a_repeated_key_are_errors(tmp_path):

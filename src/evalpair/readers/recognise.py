@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from evalpair.plan import Columns
 from evalpair.readers.harnesses.lm_eval_files import companions, has_timestamp, task_of
 from evalpair.readers.harnesses.retrieval import MEASURE, column_order
 from evalpair.readers.text import head_of
@@ -52,5 +53,16 @@ def _json_kind(path: Path, head: str) -> str | None:
         r'\s*\{("(query_id|measure|value)": [^,]*,? ?){3}\s*(\n|$)', head
     ):
         return "ir_measures"
-    nested = re.match(r'\s*\{\s*"[^"]*"\s*:\s*\{\s*"([^"]+)"\s*:\s*-?\d', head)
-    return "pytrec_eval" if nested and MEASURE.fullmatch(nested[1]) else None
+    return "pytrec_eval" if _holds_measures_by_query(head) and suffix_of(path) not in (".jsonl", ".ndjson") else None
+
+
+def _holds_measures_by_query(head: str) -> bool:
+    """A table keyed by id can open with `success` or `recall` too, but has other fields."""
+    query = r'\s*"[^"]*"\s*:\s*\{\s*'
+    found = re.match(rf'\s*\{{{query}(("[^"]+")[^{{}}]*)\}}\s*(\}}\s*$|,{query}(\2|\}}))', head)
+    fields = dict(re.findall(r'"([^"]+)"\s*:\s*(\S)', found[1])) if found else {}
+    return (
+        set(fields.values()) <= set("-0123456789N")
+        and fields.keys().isdisjoint(Columns.model_fields)
+        and 2 * sum(bool(MEASURE.fullmatch(name)) for name in fields) > len(fields)
+    )

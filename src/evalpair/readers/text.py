@@ -15,7 +15,7 @@ from evalpair.errors import InputError
 from evalpair.readers import limits
 
 CHUNK_BYTES, HEAD_BYTES = 2**20, 2**18
-_HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
+_HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
 
 def byte_chunks(path: Path, limit: int = limits.FILE_BYTES) -> Iterator[bytes]:
@@ -53,7 +53,7 @@ def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BY
 
 def without_half_characters(json: str) -> str:
     """An output cut in the middle of an emoji leaves an escape that strict parsers refuse."""
-    return _HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", json) if "\\ud" in json else json
+    return _HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", json) if re.search(r"\\u[dD]", json) else json
 
 
 def json_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BYTES) -> Iterator[str]:

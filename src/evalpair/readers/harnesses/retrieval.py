@@ -16,14 +16,14 @@ from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading
 from evalpair.readers.harnesses.documents import expecting, load_document, load_lines
 from evalpair.readers.tables.grid import Grid
-from evalpair.readers.tables.numbers import looks_like_a_score
+from evalpair.readers.tables.numbers import NO_SCORE, looks_like_a_score
 from evalpair.readers.tables.runs import read_grid
 from evalpair.readers.text import text_blocks
 from evalpair.run import TEXT
 
 MEASURE = re.compile(
-    r"runid|11pt_avg|num_\w+|map|gm_map|rprec|bpref|recip_rank|infap|(iprec|set)_\w+.*"
-    r"|(m?ap|m?rr|ndcg|err|rbp|p|r|recall|success|judged|map_cut|ndcg_cut)(\(.*\))?([_@.]\d+)?",
+    r"runid|11pt_avg|num_\w+|map|gm_map|rprec|bpref|recip_rank|infap|(iprec|set)_\w+.*|set(p|r|f|ap)"
+    r"|(m?ap|m?rr|(alpha_)?ndcg|err|rbp|p|r|recall|success|judged|map_cut|ndcg_cut)(\(.*\))?([_@.]\d+)?",
     re.IGNORECASE,
 )
 _TOTALS = ("all", "amean")
@@ -43,8 +43,10 @@ def fields_of(lines: pa.Array) -> pa.Array:
 def column_order(lines: Sequence[str]) -> str | None:
     """trec_eval puts the measure first, and ir_measures the query."""
     rows = [[field.strip() for field in row] for row in fields_of(pa.array(lines, TEXT)).to_pylist()]
-    if not rows or any(len(row) != 3 for row in rows) or not (looks_like_a_score(rows[0][2]) or rows[0][0] == "runid"):
+    if not rows or any(len(row) != 3 for row in rows):
         return None
+    if not (looks_like_a_score(rows[0][2]) or rows[0][2].lower().lstrip("-") in NO_SCORE or rows[0][0] == "runid"):
+        return None  # a header
     first, second = (any(MEASURE.fullmatch(row[place]) for row in rows) for place in (0, 1))
     if first and second:  # queries named like P_1 or r3
         first, second = (
@@ -101,6 +103,8 @@ def _text_entries(path: Path, format: str) -> pa.Table:
 def _json_entries(path: Path, format: str) -> pa.Table:
     if format == "pytrec_eval":
         queries = load_document(path).items()
+        for query in (query for query, measures in queries if not measures):
+            raise InputError(path, "it has no measures. Evaluate it again.", f"query {query}")
         rows = [(query, name, value, query) for query, measures in queries for name, value in measures.items()]
     else:
         rows = [(row["query_id"], row["measure"], row["value"], number) for number, row in load_lines(path)]

@@ -35,8 +35,9 @@ def open_frame(connection: duckdb.DuckDBPyConnection, frame: Any, name: str) -> 
         mixed = [column for column, kind in frame.dtypes.items() if kind.kind == "c" or kind == "object"]
         frame = frame.astype({name: "float32" for name, kind in frame.dtypes.items() if kind == "float16"})
         for column in mixed:
-            frame[column] = frame[column].map(str, na_action="ignore").astype("string")
-        frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame.columns)
+            frame[column] = frame[column].map(_whole_characters, na_action="ignore").astype("string")
+        levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+        frame = frame.reset_index(levels).reset_index(drop=True)
     try:
         table = pa.table(frame)
     except (TypeError, ValueError, pa.ArrowException) as error:
@@ -48,6 +49,11 @@ def open_frame(connection: duckdb.DuckDBPyConnection, frame: Any, name: str) -> 
         return _typed_grid(name, connection.from_arrow(table))
     except duckdb.NotImplementedException as error:
         raise InputError(name, f"{error}. Convert or drop that column.") from None
+
+
+def _whole_characters(value: object) -> str:
+    """An output cut in the middle of an emoji leaves half of one, which Arrow refuses."""
+    return str(value).encode(errors="replace").decode()
 
 
 def _typed_grid(source: str, relation: duckdb.DuckDBPyRelation) -> Grid:

@@ -16,9 +16,11 @@ from evalpair.errors import InputError
 from evalpair.phrases import count
 from evalpair.readers import limits
 from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
-from evalpair.readers.text import LineGauge, spooled, text_chunks
+from evalpair.readers.tables.numbers import looks_like_a_score
+from evalpair.readers.text import LineGauge, byte_chunks, spooled, text_chunks
 
 DELIMITERS = ",\t;|"
+QUOTED_LINES_JUDGED = 1000
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ def open_delimited(
     ) as body:
         if gauge.last_character == header.delimiter:
             _refuse_a_cut_last_row(path, body, header)
+        n_lines = 0
         if gauge.has_quotes:
+            n_lines = sum(chunk.count(b"\n") for chunk in byte_chunks(body)) - (gauge.last_character == "\n")
             _guard_the_end(body, header)
         # Small buffers save memory, but a quoted value may run over any number of lines.
         longest = min(limits.RECORD_BYTES if gauge.has_quotes else gauge.longest, body.stat().st_size + 2**10)
@@ -59,8 +63,12 @@ def open_delimited(
         def locate(row: int) -> str:
             return f"line {next(islice(_records(path, body, header), row, None))}"
 
+        def check_count(n_rows: int) -> None:
+            if n_rows < n_lines:
+                _refuse_swallowed_rows(path, body, header)
+
         try:
-            yield Grid(str(path), relation, name_columns(path, header.names, fields), locate)
+            yield Grid(str(path), relation, name_columns(path, header.names, fields), locate, check_count=check_count)
         except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
             raise _malformed(path, body, header, str(error).splitlines()[0]) from None
 
@@ -120,7 +128,7 @@ def _records(path: Path, body: Path, header: _Header) -> Iterator[int]:
                     if len(record) < width or any(record[width:]):
                         raise InputError(
                             path,
-                            f"the row has {count(len(record), 'field')} and the header has {width}. Complete or "
+                            f"the row has {count(len(record), 'field')} and the header names {width}. Complete or "
                             f"remove the row, and put quotes around any value that holds {header.delimiter!r}.",
                             f"line {line}",
                         )
@@ -145,6 +153,33 @@ def _refuse_a_cut_last_row(path: Path, body: Path, header: _Header) -> None:
         )
 
 
+def _refuse_swallowed_rows(path: Path, body: Path, header: _Header) -> None:
+    """In a file written without quoting, two stray quotes make one valid value of all the rows between them."""
+    first, like_rows = 0, []
+    with body.open(encoding="utf-8", newline="") as stream, body.open(encoding="utf-8", newline="") as raw:
+        reader, lines_read = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=True), 0
+        for _ in reader:
+            opening, *further = islice(raw, reader.line_num - lines_read)
+            for line in filter(str.strip, further):
+                like_rows.append(_is_like_a_row(opening, header) and _is_like_a_row(line, header))
+                first = first or like_rows[-1] * (header.last_line + lines_read)
+            lines_read = reader.line_num
+            if len(like_rows) >= QUOTED_LINES_JUDGED:
+                break
+    if 2 * sum(like_rows) > len(like_rows):
+        raise InputError(
+            path,
+            "a quote here opens a value that swallows the next lines, which look like rows. Put quotes around each "
+            'value that holds one, writing it as "", or save the table as JSON Lines or Parquet.',
+            f"line {first}",
+        )
+
+
+def _is_like_a_row(line: str, header: _Header) -> bool:
+    fields, width = [field.strip() for field in line.split(header.delimiter)], len(header.names)
+    return len(fields) >= width and not any(fields[width:]) and bool(fields[0]) and any(map(looks_like_a_score, fields))
+
+
 def _malformed(path: Path, body: Path, header: _Header, message: str) -> InputError:
     for _ in _records(path, body, header):
         pass  # it raises at a ragged row
@@ -157,4 +192,7 @@ def _malformed(path: Path, body: Path, header: _Header, message: str) -> InputEr
         except csv.Error:
             problem = 'a quoted value doesn\'t end at its closing quote. Close it, and write a quote inside it as "".'
             return InputError(path, problem, f"line {header.last_line + lines_read}")
+    if found := re.search(r"Error on Line: (\d+)", message):  # DuckDB doesn't count the lines inside a value
+        problem = "a row has a stray quote or space. Quote each value that holds a quote, with no space around it."
+        return InputError(path, problem, f"line {header.last_line + int(found[1]) - 1} or soon after")
     return InputError(path, f"it isn't valid CSV: {message}")

@@ -1,6 +1,6 @@
 """A table in any format, as DuckDB sees it before anything is interpreted."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
@@ -37,6 +37,7 @@ class Grid:
     locate: Locate  # position among the non-empty rows -> "line 7"
     doubles: Collection[str] = ()  # columns whose SQL gives numbers, not text
     decimal: str | None = None  # known where the format fixes it
+    check_count: Callable[[int], None] | None = None  # may refuse the number of rows that were read
 
     def fetch(self, labels: Collection[str], texts: dict[str, str], excerpt_length: int) -> pa.Table:
         """The non-empty rows. Long text is hashed and cut on the way, so memory follows the scores."""
@@ -55,9 +56,11 @@ class Grid:
         projection = ", ".join(f"{sql} AS c{position}" for position, sql in enumerate(selected.values()))
         excerpts = [name for name in texts.values() if name not in labels]
         table = _gather(self.relation.project(projection), list(selected), TextColumns(excerpts, excerpt_length))
-        if any(column.null_count == 0 for column in table.columns):
-            return table
-        return table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))
+        if all(column.null_count for column in table.columns):
+            table = table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))
+        if self.check_count:
+            self.check_count(len(table))
+        return table
 
 
 def _gather(relation: duckdb.DuckDBPyRelation, names: list[str], columns: TextColumns) -> pa.Table:

@@ -1,6 +1,8 @@
 """JSON Lines and JSON arrays of objects. Nested fields become columns with dotted names."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
@@ -17,6 +19,8 @@ from evalpair.readers.tables.grid import Grid, name_columns
 from evalpair.readers.text import LineGauge, head_of, json_chunks, spooled
 
 Fields = Mapping[str, tuple[str, ...]]
+
+_FAILURES = re.compile("error|fail|timeout|skip", re.IGNORECASE)
 
 
 @contextmanager
@@ -59,7 +63,7 @@ def _discover(
         records = _unwrapped(path, records, structure)
         structure = _structure(path, records)
     if not isinstance(structure, dict):
-        kinds = [kind for (kind,) in records.project("json_type(json) = 'OBJECT' AND json <> '{}'").fetchall()]
+        kinds = [bool(kind) for (kind,) in records.project("json_type(json) = 'OBJECT' AND json <> '{}'").fetchall()]
         place = locate(kinds.index(False)) if False in kinds else ""
         raise InputError(path, "expected a JSON object for each unit, with its id and scores.", place)
     leaves = [keys for keys, _ in _leaves(path, structure)]
@@ -69,11 +73,14 @@ def _discover(
 def _unwrapped(path: Path, whole: duckdb.DuckDBPyRelation, structure: dict[str, Any]) -> duckdb.DuckDBPyRelation:
     """The rows inside one object, which holds them as a list or keyed by id."""
     found = list(_collections(structure, ()))
-    found = [collection for collection in found if collection[1]] or found
+    if any(is_list for _, is_list in found):  # objects beside a list are summaries, unless they hold its failures
+        found = [(keys, is_list) for keys, is_list in found if is_list or _FAILURES.search(keys[-1])]
     if len(found) > 1:
         names = ", ".join(".".join(keys) for keys, _ in found)
         raise InputError(path, f"it holds several collections of objects ({names}). Keep the one with the results.")
     for keys, is_list in found:
+        if not is_list and not keys and ("id" in structure or all("0" in column for column in structure.values())):
+            raise InputError(path, 'it holds an object for each column. In pandas, save it with orient="records".')
         inner = f"json_extract(json, {_pointer(keys)})" if keys else "json"
         if is_list:
             return whole.project(f"unnest({inner}::JSON[]) AS json")
@@ -87,11 +94,9 @@ def _collections(node: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, 
         yield keys, True
     elif isinstance(node, dict) and len(keys) < limits.NESTING:
         members = list(node.values())
-        if (
-            len(members) > 1
-            and all(isinstance(member, dict) for member in members)
-            and set.intersection(*map(set, members))
-        ):
+        are_objects = len(members) > 1 and all(isinstance(member, dict) for member in members)
+        uses = Counter(key for member in members for key in member) if are_objects else {}
+        if 2 * max(uses.values(), default=0) > len(members):
             yield keys, False
         else:
             for key, member in node.items():
@@ -104,7 +109,7 @@ def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:
     merged: Any = None
     try:
         for (shape,) in shapes.order("shape").fetchall():
-            record = json.loads(shape)
+            record = json.loads(shape or "null")
             if not isinstance(record, dict):
                 return None
             merged = _merge(merged, record)

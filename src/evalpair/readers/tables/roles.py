@@ -37,7 +37,8 @@ def assign_roles(source: str, headers: Collection[str], layout: Layout) -> Roles
         raise InputError(
             source,
             "no column is called `id`, and rows are never paired by position. Name the one that identifies a unit "
-            f"(--id, or `columns: {{id: ...}}` in the plan). Its columns are: {listing([*headers], 20)}.",
+            f"(--id, or `columns: {{id: ...}}` in the plan), or the file's --format. "
+            f"Its columns are: {listing([*headers], 20)}.",
         )
     taken = {*named.values(), *ids, *map(header_name, layout.attributes)}
     columns = {role: role for role in Columns.model_fields if role in headers and role not in taken | {"id"}}
