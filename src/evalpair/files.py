@@ -54,3 +54,9 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def state_of(path: Path) -> tuple[int, int, int]:
+    """Changes when the file does. Tools that restore the modification time can't restore the change time."""
+    state = path.stat()
+    return state.st_size, state.st_mtime_ns, state.st_ctime_ns

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalpair.errors import EvalpairError, InputError
+from evalpair.files import state_of
 from evalpair.hashing import digest
 from evalpair.plan import Layout, read_document
 from evalpair.readers.harnesses.lm_eval_files import companions, task_of
@@ -47,11 +48,8 @@ class Source:
         return general.overridden_by(options)
 
     def stamp(self) -> str:
-        """Changes when the file does. Tools that restore the modification time can't restore the change time."""
-        states = [
-            (path.name, path.stat()) for path in (self.path, *self.sidecars, *companions(self.path)) if path.exists()
-        ]
-        return digest([(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states])
+        paths = (self.path, *self.sidecars, *companions(self.path))
+        return digest([(path.name, *state_of(path)) for path in paths if path.exists()])
 
 
 def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:

@@ -1,9 +1,11 @@
 """What lm-evaluation-harness's results file says about each task."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
+from evalpair.files import state_of
 from evalpair.readers.credentials import safe_name, safe_settings
 from evalpair.readers.harnesses.documents import Json, expecting, load_document
 
@@ -21,7 +23,12 @@ class Task:
     settings: dict[str, str] = field(default_factory=dict)
 
 
-def read_tasks(path: Path) -> dict[str, Task]:
+def read_tasks(path: Path) -> Mapping[str, Task]:
+    return _tasks(path, state_of(path))
+
+
+@lru_cache(maxsize=4)  # each of a run's samples files asks, and there can be thousands
+def _tasks(path: Path, _state: object) -> Mapping[str, Task]:
     with expecting("lm-evaluation-harness", path):
         results = load_document(path)
         return {name: _task(results, name) for name in results["configs"] if name in results["results"]}
