@@ -63,7 +63,7 @@ def sign_flip(sums: ClusterSums, *, n_resamples: int, seed: int, alternative: st
     if null is None:
         tally = np.zeros(3 + BINS)
         for totals in flipped_totals(magnitudes, n_resamples, seed):
-            tally += _tally(totals, np.ones(totals.size), observed, slack, reach)
+            tally += _tally(totals, None, observed, slack, reach)
         tails, mass = (tally[:3] + 1) / (n_resamples + 1), tally[3:] / n_resamples
         smallest_p = 1 / (n_resamples + 1)
     else:
@@ -100,8 +100,9 @@ def _exact_null(sums: ClusterSums, magnitudes: Floats) -> tuple[str, tuple[Float
     return "sampled", None
 
 
-def _tally(totals: Floats, mass: Floats, observed: float, slack: float, reach: float) -> Floats:
-    """The mass of the two-sided, upper and lower tails, then of each bin; the end bins are open."""
+def _tally(totals: Floats, mass: Floats | None, observed: float, slack: float, reach: float) -> Floats:
+    """The mass (or count) of the two-sided, upper and lower tails, then of each bin; the end bins are open."""
     tails = (np.abs(totals) >= observed - slack, totals >= observed - slack, totals <= observed + slack)
     bins = np.clip((totals / reach + 1) * (BINS / 2), 0, BINS - 1).astype(np.intp)
-    return np.concatenate(([(mass * tail).sum() for tail in tails], np.bincount(bins, mass, BINS)))
+    in_tails = [np.count_nonzero(tail) if mass is None else (mass * tail).sum() for tail in tails]
+    return np.concatenate((in_tails, np.bincount(bins, mass, BINS)))
