@@ -137,6 +137,8 @@ def test_a_routers_model_column_is_only_an_attribute(tmp_path):
         {"model": "m", "results": {"a": {"s": 1}, "b": {"s": 0}}},
         {"a": {"s": 1, "steps": [{"id": 1, "ok": 1}]}, "b": {"s": 0, "steps": []}},
         {"a": {"success": 1, "s": 1, "status": "ok"}, "b": {"success": 1, "s": 0, "status": "ok"}},
+        {"config": {"model": "m"}, "summary": {"model": "m"}, "results": {"a": {"s": 1}, "b": {"s": 0}}},
+        {"error_rate": {"x": {"mean": 1}, "y": {"mean": 1}}, "results": [{"id": "a", "s": 1}, {"id": "b", "s": 0}]},
         {"summary": {"success": 0.5}, "results": [{"id": "a", "s": 1}, {"id": "b", "s": 0}]},
     ],
 )
@@ -151,12 +153,30 @@ def test_a_keyed_unit_that_holds_only_an_error_is_a_missing_result(tmp_path):
     assert (run.items["unit_id"].to_pylist(), np.isnan(run.scores["s"].values).sum()) == (["a", "b", "c"], 1)
 
 
-@pytest.mark.parametrize("text", ["Two\nlines", "Count:\n1, 2, 3\n\nDone\nnow", "def f():\n\t\treturn 1"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Two\nlines",
+        "Count:\n1, 2, 3\n\nDone\nnow",
+        "def f():\n\t\treturn 1",
+        "Prime?\nNo, it is even, so no.",
+        "Sorted:\n1, 2, 3",
+        "Cost $1,200\nTotal $3,400",
+    ],
+)
 @pytest.mark.parametrize("delimiter", ",\t")
 def test_a_quoted_value_may_span_lines_in_any_column(tmp_path, text, delimiter):
     for columns in permutations(["id", "score", "output"]):
         saved = frame([1, 0], output=text)[list(columns)].to_csv(index=False, sep=delimiter)
         assert only_run(write(tmp_path / "qa.csv", saved)).items["output"].to_pylist() == [text, text]
+
+
+@pytest.mark.parametrize("columns", list(permutations(["id", "score", "output"])))
+@pytest.mark.parametrize(("opening", "between", "last"), [('"Well', "x", 6), ('"Well, hello', "x, y", 25)])
+def test_stray_quotes_that_swallow_rows_are_refused(tmp_path, columns, opening, between, last):
+    outputs = ["x"] * 5 + [opening] + [between] * (last - 6) + ['a 5"'] + ["x"] * 5
+    rows = frame(np.arange(len(outputs)) % 2, output=outputs)[list(columns)].astype(str).to_numpy()
+    assert "line 7: a quote here" in refusal(write(tmp_path / "qa.csv", "\n".join(map(",".join, [columns, *rows]))))
 
 
 def test_half_an_emoji_and_an_index_that_repeats_its_columns_are_read(tmp_path):

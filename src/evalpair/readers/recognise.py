@@ -60,9 +60,9 @@ def _holds_measures_by_query(head: str) -> bool:
     """A table keyed by id can open with `success` or `recall` too, but has other fields."""
     query = r'\s*"[^"]*"\s*:\s*\{\s*'
     found = re.match(rf'\s*\{{{query}(("[^"]+")[^{{}}]*)\}}\s*(\}}\s*$|,{query}(\2|\}}))', head)
-    fields = dict(re.findall(r'"([^"]+)"\s*:\s*(\S)', found[1])) if found else {}
+    fields = re.findall(r'"([^"]+)"\s*:', found[1]) if found else []
     return (
-        set(fields.values()) <= set("-0123456789N")
-        and fields.keys().isdisjoint(Columns.model_fields)
+        not re.search(r'"\s*:\s*["\[tfn]', head)  # every value is a number
+        and Columns.model_fields.keys().isdisjoint(fields)
         and 2 * sum(bool(MEASURE.fullmatch(name)) for name in fields) > len(fields)
     )

@@ -23,6 +23,7 @@ from evalpair.run import TEXT
 
 MEASURE = re.compile(
     r"runid|11pt_avg|num_\w+|map|gm_map|rprec|bpref|recip_rank|infap|(iprec|set)_\w+.*|set(p|r|f|ap)"
+    r"|utility|bing|gm_bpref|rndcg|ndcg_rel|(relative_p|rprec_mult)_.*"
     r"|(m?ap|m?rr|(alpha_)?ndcg|err|rbp|p|r|recall|success|judged|map_cut|ndcg_cut)(\(.*\))?([_@.]\d+)?",
     re.IGNORECASE,
 )

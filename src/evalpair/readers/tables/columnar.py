@@ -30,13 +30,13 @@ def open_parquet(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[
 
 def open_frame(connection: duckdb.DuckDBPyConnection, frame: Any, name: str) -> Grid:
     if hasattr(frame, "select_dtypes"):
-        name_columns(name, [*map(str, frame.columns)], [*frame.columns])
+        levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+        name_columns(name, [*map(str, [*levels, *frame.columns])], [*levels, *frame.columns])
         # pandas allows mixed types in a column, and Arrow doesn't.
         mixed = [column for column, kind in frame.dtypes.items() if kind.kind == "c" or kind == "object"]
         frame = frame.astype({name: "float32" for name, kind in frame.dtypes.items() if kind == "float16"})
         for column in mixed:
             frame[column] = frame[column].map(_whole_characters, na_action="ignore").astype("string")
-        levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
         frame = frame.reset_index(levels).reset_index(drop=True)
     try:
         table = pa.table(frame)

@@ -16,11 +16,10 @@ from evalpair.errors import InputError
 from evalpair.phrases import count
 from evalpair.readers import limits
 from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
-from evalpair.readers.tables.numbers import looks_like_a_score
+from evalpair.readers.tables.stray_quotes import first_swallowing_line
 from evalpair.readers.text import LineGauge, byte_chunks, spooled, text_chunks
 
 DELIMITERS = ",\t;|"
-QUOTED_LINES_JUDGED = 1000
 
 
 @dataclass(frozen=True)
@@ -154,30 +153,13 @@ def _refuse_a_cut_last_row(path: Path, body: Path, header: _Header) -> None:
 
 
 def _refuse_swallowed_rows(path: Path, body: Path, header: _Header) -> None:
-    """In a file written without quoting, two stray quotes make one valid value of all the rows between them."""
-    first, like_rows = 0, []
-    with body.open(encoding="utf-8", newline="") as stream, body.open(encoding="utf-8", newline="") as raw:
-        reader, lines_read = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=True), 0
-        for _ in reader:
-            opening, *further = islice(raw, reader.line_num - lines_read)
-            for line in filter(str.strip, further):
-                like_rows.append(_is_like_a_row(opening, header) and _is_like_a_row(line, header))
-                first = first or like_rows[-1] * (header.last_line + lines_read)
-            lines_read = reader.line_num
-            if len(like_rows) >= QUOTED_LINES_JUDGED:
-                break
-    if 2 * sum(like_rows) > len(like_rows):
+    if (line := first_swallowing_line(body, header.delimiter, len(header.names))) is not None:
         raise InputError(
             path,
             "a quote here opens a value that swallows the next lines, which look like rows. Put quotes around each "
             'value that holds one, writing it as "", or save the table as JSON Lines or Parquet.',
-            f"line {first}",
+            f"line {header.last_line + line}",
         )
-
-
-def _is_like_a_row(line: str, header: _Header) -> bool:
-    fields, width = [field.strip() for field in line.split(header.delimiter)], len(header.names)
-    return len(fields) >= width and not any(fields[width:]) and bool(fields[0]) and any(map(looks_like_a_score, fields))
 
 
 def _malformed(path: Path, body: Path, header: _Header, message: str) -> InputError:

@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -20,7 +19,7 @@ from evalpair.readers.text import LineGauge, head_of, json_chunks, spooled
 
 Fields = Mapping[str, tuple[str, ...]]
 
-_FAILURES = re.compile("error|fail|timeout|skip", re.IGNORECASE)
+_FAILURE = re.compile("(error|failure|exception|timeout)s?|failed|skipped|status", re.IGNORECASE)
 
 
 @contextmanager
@@ -70,17 +69,25 @@ def _discover(
     return records, name_columns(path, [".".join(keys) for keys in leaves], leaves)
 
 
+class _Collection(NamedTuple):
+    keys: tuple[str, ...]
+    is_list: bool
+    fields: set[str]
+
+
 def _unwrapped(path: Path, whole: duckdb.DuckDBPyRelation, structure: dict[str, Any]) -> duckdb.DuckDBPyRelation:
     """The rows inside one object, which holds them as a list or keyed by id."""
     found = list(_collections(structure, ()))
-    if any(is_list for _, is_list in found):  # objects beside a list are summaries, unless they hold its failures
-        found = [(keys, is_list) for keys, is_list in found if is_list or _FAILURES.search(keys[-1])]
+    # Keyed objects beside a list are summaries, unless they are like its rows or hold its failures.
+    if listed := {field for one in found if one.is_list for field in one.fields}:
+        found = [one for one in found if one.fields & listed or _FAILURE.fullmatch(one.keys[-1])]
     if len(found) > 1:
-        names = ", ".join(".".join(keys) for keys, _ in found)
+        names = ", ".join(".".join(one.keys) for one in found)
         raise InputError(path, f"it holds several collections of objects ({names}). Keep the one with the results.")
-    for keys, is_list in found:
-        if not is_list and not keys and ("id" in structure or all("0" in column for column in structure.values())):
-            raise InputError(path, 'it holds an object for each column. In pandas, save it with orient="records".')
+    for keys, is_list, fields in found:
+        if not keys and ("id" in structure or "0" in fields or len(fields) > max(15, 5 * len(structure))):
+            problem = 'it seems to hold an object for each column. Save a list of rows (in pandas, orient="records").'
+            raise InputError(path, problem)
         inner = f"json_extract(json, {_pointer(keys)})" if keys else "json"
         if is_list:
             return whole.project(f"unnest({inner}::JSON[]) AS json")
@@ -89,18 +96,24 @@ def _unwrapped(path: Path, whole: duckdb.DuckDBPyRelation, structure: dict[str, 
     return whole
 
 
-def _collections(node: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], bool]]:
+def _collections(node: Any, keys: tuple[str, ...]) -> Iterator[_Collection]:
     if isinstance(node, list) and isinstance(node[0], dict):
-        yield keys, True
+        yield _Collection(keys, True, set(node[0]))
     elif isinstance(node, dict) and len(keys) < limits.NESTING:
-        members = list(node.values())
-        are_objects = len(members) > 1 and all(isinstance(member, dict) for member in members)
-        uses = Counter(key for member in members for key in member) if are_objects else {}
-        if 2 * max(uses.values(), default=0) > len(members):
-            yield keys, False
+        if fields := _common_fields(list(node.values())):
+            yield _Collection(keys, False, fields)
         else:
             for key, member in node.items():
                 yield from _collections(member, (*keys, key))
+
+
+def _common_fields(members: list[Any]) -> set[str]:
+    """What makes objects rows of one table. A failed unit may hold nothing but its error."""
+    if not all(isinstance(member, dict) for member in members):
+        return set()
+    answered = [set(member) for member in members if not all(map(_FAILURE.fullmatch, member))]
+    rows = answered if len(answered) > 1 else [*map(set, members)]
+    return set.intersection(*rows) if len(rows) > 1 else set()
 
 
 def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:

@@ -12,7 +12,7 @@ from evalpair.run import TEXT, Floats
 
 _SURELY = ["total", "totals", "grand total", "average", "overall"]
 # These also name real items, such as functions to write, so their numbers must give them away.
-_PERHAPS = ["sum", "mean", "avg", "all", "std", "stderr", "median", "count"]
+_PERHAPS = ["sum", "mean", "avg", "all", "std", "stderr", "median", "count", "summary"]
 
 
 def refuse_totals(ids: pa.Array, values: Mapping[str, Floats], is_long: bool, source: str, locate: Locate) -> None:
