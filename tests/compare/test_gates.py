@@ -225,3 +225,12 @@ def test_the_advised_size_settles_a_tie_whose_interval_comes_from_the_range(n_cl
 
     advised = int(re.search(r"([\d,]+) units in all", judged(20 * n_clusters).next_step)[1].replace(",", ""))
     assert (judged(advised).decision, judged(advised // 2).decision) == ("pass", "inconclusive")
+
+
+def test_the_advised_size_settles_a_floor_on_constant_scores():
+    def judged(n_units):
+        run = frame(np.full(n_units, 0.9))
+        return decision(judge(run, run, {"test": "monitor", "floor": 0.85, "range": [0, 1]}))
+
+    advised = int(re.search(r"([\d,]+) units in all", judged(10).next_step)[1])
+    assert (judged(advised).decision, judged(advised // 3).decision) == ("pass", "inconclusive")

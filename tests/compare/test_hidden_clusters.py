@@ -36,6 +36,27 @@ def test_a_pass_must_survive_a_cluster_that_nobody_declared(ours, theirs):
     assert decide(*pair, {"margin": 0.5}).decision == "pass"
 
 
+def test_items_that_recur_under_several_ids_are_a_cluster():
+    pair = frame(np.zeros(240), input=NAMES), frame(MOVES, input=NAMES)
+    verdicts = [decide(*pair, cluster=name).decision for name in (False, None, "input")]
+    assert verdicts == ["pass", "inconclusive", "inconclusive"]
+
+
+def test_missing_results_do_not_hide_a_cluster():
+    groups = np.arange(600) // 100
+    moves = np.array([0.03, 0.02, -0.02, 0.025, -0.03, 0.015])[groups] + np.random.default_rng(0).normal(0, 0.005, 600)
+    pair = frame(np.where(np.arange(600) % 20, 0.8, np.nan), template=groups), frame(0.8 + moves, template=groups)
+    rule = {"margin": 0.01, "range": [0, 1]}
+    assert [decide(*pair, rule, cluster=name).decision for name in (False, None)] == ["pass", "inconclusive"]
+
+
+def test_a_cluster_in_the_smaller_dataset_of_a_pool_counts():
+    about = {"template": [*NAMES, *[None] * 300], "dataset": ["x"] * 240 + ["y"] * 300}
+    pair = frame(np.zeros(540), **about), frame(np.append(MOVES, np.zeros(300)), **about)
+    rule = {"margin": 0.02, "pool": "unit"}
+    assert [decide(*pair, rule, cluster=name).decision for name in (False, None)] == ["pass", "inconclusive"]
+
+
 def test_a_column_that_describes_the_answers_is_no_cluster():
     assert decide(frame(np.zeros(240), answer=NAMES[::-1]), frame(MOVES, answer=NAMES)).decision == "pass"
 

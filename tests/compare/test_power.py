@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from support import ROOT, cli, frame, outcomes, write
 
@@ -76,3 +77,11 @@ def test_larger_clusters_buy_less_than_more_clusters():
         2000,
     ]
     assert power(*pilot, "--cluster-size", 16)["gates"][0]["power"] < power(*pilot)["gates"][0]["power"]
+
+
+def test_a_pilot_in_which_few_scores_move_is_not_sized(tmp_path):
+    scores = np.linspace(0.1, 0.9, 100)
+    moved = scores + np.append([0.05, -0.05], np.zeros(98))
+    paths = [write(tmp_path / name, frame(values)) for name, values in (("a.csv", scores), ("b.csv", moved))]
+    result = cli("power", *paths, "--margin", 0.02)
+    assert (result.exit_code, "too little varies" in result.output) == (2, True)

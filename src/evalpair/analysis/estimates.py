@@ -57,10 +57,10 @@ class Estimate:
             self.own_sums = stats.summarize_scores(treated.candidate, **shape, **scale)
             self._own_bound = bound(self.own_sums)
 
-    @property
-    def calculations(self) -> Iterator[Calculation[Any]]:
-        yield from (self._flip, self._bound)
-        if self._own_bound:
+    def calculations_for(self, *, test: bool, floor: bool) -> Iterator[Calculation[Any]]:
+        if test:
+            yield from (self._flip, self._bound)
+        if floor and self._own_bound:
             yield self._own_bound
 
     @property

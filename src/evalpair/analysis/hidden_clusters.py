@@ -1,6 +1,6 @@
 """Attributes whose units move together although nobody called them clusters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from evalpair import stats
 from evalpair.analysis.treatments import Treated
 from evalpair.plan import Plan
-from evalpair.run import Indices, find_metric
+from evalpair.run import Floats, Indices, find_metric
 from evalpair.verify.pairs import Pairs, encode
 
 # Attributes with fewer values are slices, not clusters; the p is strict since every attribute is tried.
@@ -27,31 +27,40 @@ class HiddenCluster:
     affects_floor: bool
 
 
-def find_hidden_clusters(plan: Plan, treated: Treated) -> list[HiddenCluster]:
-    pairs, rule, found = treated.pairs, treated.pairs.rule, []
+def find_hidden_clusters(plan: Plan, pairs: Pairs, treatments: Sequence[Treated]) -> list[HiddenCluster]:
+    """Each treatment is searched, since the values that one gives to missing results can drown the pattern."""
+    rule, found = pairs.rule, []
     for name, codes in _groupings(plan, pairs):
-        groups = codes[treated.rows]
-        sizes = np.bincount(groups)
-        if np.count_nonzero(sizes) < FEWEST_CLUSTERS or np.square(sizes).sum() < SMALLEST_DESIGN_EFFECT * len(groups):
-            continue
-        tested = treated.candidate - treated.baseline * (1 + (rule.relative_limit or 0))
-        affects_test = stats.clustering_p(tested, groups) < CLUSTERING_P
-        affects_floor = rule.own_limit is not None and stats.clustering_p(treated.candidate, groups) < CLUSTERING_P
+        affects_test = any(
+            _move_together(one.candidate - one.baseline * (1 + (rule.relative_limit or 0)), codes[one.rows])
+            for one in treatments
+        )
+        affects_floor = rule.own_limit is not None and any(
+            _move_together(one.candidate, codes[one.rows]) for one in treatments
+        )
         if affects_test or affects_floor:
             clustered = replace(pairs, cluster_by=name, clusters=codes)
             found.append(HiddenCluster(name, clustered, affects_test, affects_floor))
     return found
 
 
+def _move_together(values: Floats, groups: Indices) -> bool:
+    sizes = np.bincount(groups)
+    return bool(
+        np.count_nonzero(sizes) >= FEWEST_CLUSTERS
+        and np.square(sizes).sum() >= SMALLEST_DESIGN_EFFECT * len(groups)
+        and stats.clustering_p(values, groups) < CLUSTERING_P
+    )
+
+
 def _groupings(plan: Plan, pairs: Pairs) -> Iterator[tuple[str, Indices]]:
-    """The columns that label most units. A unit without a label is a group of its own."""
+    """A unit without a label is a group of its own."""
     if pairs.clusters is not None:
         return
     names = {name for part in pairs.parts for name in part.paired.shared_labels}
     for name in sorted(names - {find_metric(rule.name, names) or "" for rule in plan.metrics}):
         labels = pairs.shared_labels(name)
-        if 2 * labels.null_count <= len(labels):
-            codes, values = encode(labels)
-            if len(values) - bool(labels.null_count) >= FEWEST_CLUSTERS:
-                codes[pc.is_null(labels).to_numpy(zero_copy_only=False)] = len(values) + np.arange(labels.null_count)
-                yield name, codes
+        codes, values = encode(labels)
+        if len(values) - bool(labels.null_count) >= FEWEST_CLUSTERS:
+            codes[pc.is_null(labels).to_numpy(zero_copy_only=False)] = len(values) + np.arange(labels.null_count)
+            yield name, codes

@@ -58,6 +58,11 @@ class Prospect:
         return stats.smallest_margin(self.design, n_units, test=test, alpha=self.alpha, power=power)
 
 
+def shows_its_spread(sums: stats.ClusterSums) -> bool:
+    """Where few scores move, the interval takes its width from the metric's range instead."""
+    return sums.pass_fail or (sums.se > sums.tolerance and sums.n_moving >= min(FEW_MOVING, sums.n_clusters / 2))
+
+
 def growth_for_the_range(estimate: Estimate, power: float, of_floor: bool) -> float:
     """The multiple of the present data needed by an interval that leans on the metric's range; else 0.
 
@@ -65,18 +70,23 @@ def growth_for_the_range(estimate: Estimate, power: float, of_floor: bool) -> fl
     part that allows for unseen scores with n itself. The factors are set by simulation.
     """
     rule = estimate.treated.pairs.rule
-    sums, interval, limits = estimate.bounded_sums, estimate.interval, estimate.limits
     if of_floor and estimate.own_sums:
         sums, interval, limits = estimate.own_sums, estimate.own_interval, (rule.floor, rule.ceiling)
-    is_sparse = sums.se <= sums.tolerance or sums.n_moving < min(FEW_MOVING, sums.n_clusters / 2)
-    if rule.interval != "distribution_free" and (sums.pass_fail or not is_sparse):
+    else:
+        sums, interval, limits = estimate.bounded_sums, estimate.interval, estimate.limits
+    if rule.interval != "distribution_free" and shows_its_spread(sums):
         return 0.0
+    error = sums.se
+    if rule.interval != "distribution_free" and error <= sums.tolerance:  # a constant is bounded as a rate would be
+        rest, top = 0.0 if sums.paired else sums.support[0], sums.support[1]
+        rise = abs(sums.mean - rest)
+        error = math.sqrt(max(0.0, rise * (top - rest - rise)) / sums.n_clusters)
     z_alpha, z_power = (NormalDist().inv_cdf(chance) for chance in (1 - estimate.alpha, power))
-    for_spread = (z_alpha + 1.4 * (rule.interval == "distribution_free")) * sums.se
+    for_spread = (z_alpha + 1.4 * (rule.interval == "distribution_free")) * error
     growths = []
     for end, limit in zip((interval.low, interval.high), limits, strict=True):
         if limit is not None:
-            room, by_root = abs(limit - interval.estimate), for_spread + z_power * sums.se
+            room, by_root = abs(limit - interval.estimate), for_spread + z_power * error
             by_size = 1.5 * max(0.0, abs(end - interval.estimate) - for_spread)
             growths.append(((by_root + math.sqrt(by_root**2 + 4 * by_size * room)) / (2 * room)) ** 2)
     return max(growths)

@@ -29,14 +29,16 @@ class Study:
         self.treatment = "drop" if self.needs_range else self.policy or "fail"
         self.shown = self.estimates[self.treatment]
         self.slices: list[Slice] = cut_slices(plan, self.shown.treated, findings) if self.shown else []
-        self.hidden_clusters = find_hidden_clusters(plan, self.shown.treated) if self.shown else []
+        treatments = self.deciding if pairs.n_missing else [self.treatment]
+        searched = [estimate.treated for name in treatments if (estimate := self.estimates[name])]
+        self.hidden_clusters = find_hidden_clusters(plan, pairs, searched)
         # Unless the plan says that the units are independent, a pass must survive each clustering that they show.
         must_survive = self.rule.is_gate and not (self.rule.cluster or plan.cluster)
         self._clustered = [
             (hidden, treatment, Estimate(plan, treated))
             for hidden in self.hidden_clusters
             if must_survive and not any(find_attribute(name, [hidden.attribute]) for name in plan.slices)
-            for treatment in (self.deciding if pairs.n_missing else [self.treatment])
+            for treatment in treatments
             if (treated := treat(hidden.pairs, treatment))
         ]
 
@@ -61,8 +63,9 @@ class Study:
     def calculations(self) -> Iterator[Calculation[Any]]:
         estimates = [
             *dict.fromkeys(self.estimates.values()),
-            *(estimate for _, _, estimate in self._clustered),
             *(piece.estimate for piece in self.slices),
         ]
         for estimate in filter(None, estimates):
-            yield from estimate.calculations
+            yield from estimate.calculations_for(test=True, floor=True)
+        for hidden, _, estimate in self._clustered:
+            yield from estimate.calculations_for(test=hidden.affects_test, floor=hidden.affects_floor)

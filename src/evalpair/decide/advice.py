@@ -23,7 +23,8 @@ _REMEDIES = {
     Obstacle.POLICY: "The missing-result policy blocks {gate}, not the amount of data: "
     "complete the missing results, or declare `on_missing`.",
     Obstacle.HIDDEN_CLUSTER: (
-        "Declare the `cluster` of {metric}, or `cluster: none` if the groups are fixed parts of the task."
+        "Declare the `cluster` of {metric}. If the groups are fixed parts of the task, list their column in `slices` "
+        "or say `cluster: none`."
     ),
     Obstacle.RANGE: "Declare the `range` of {metric}{or_drop}.",
     Obstacle.NO_RESULTS: "Fix what makes the results of {metric} go missing, and run again.",

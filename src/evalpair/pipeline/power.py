@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evalpair import stats
-from evalpair.analysis.prospects import Prospect
+from evalpair.analysis.prospects import Prospect, shows_its_spread
 from evalpair.analysis.study import Study
 from evalpair.errors import PlanError
 from evalpair.pipeline.direct import verify_inputs
@@ -115,8 +115,8 @@ def _piloted_gates(plan: Plan, study: Study, assumed: Assumptions, left_out: lis
     for of_floor in [False] * (rule.test != "monitor") + [True] * (rule.own_limit is not None):
         name = f"the {'floor' if sign > 0 else 'ceiling'} of {study.name}" if of_floor else study.name
         sums = shown.own_sums if of_floor and shown.own_sums else shown.bounded_sums
-        if sums.unit_variance * sums.n_units <= sums.tolerance**2 and not sums.pass_fail:
-            left_out.append(f"{name}: the pilot needs {'scores' if of_floor else 'deltas'} that vary.")
+        if not shows_its_spread(sums):
+            left_out.append(f"{name}: too little varies in the pilot to show a spread; `compare` estimates its size.")
             continue
         estimates = study.if_clustered(of_floor=of_floor, treatment=study.treatment) or [shown]
         if assumed.cluster_size and not estimates[0].sums.clustered:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from evalpair.plan import Plan
 from evalpair.run import CLUSTER, HARNESSES, RESOURCES, find_attribute, find_name
 from evalpair.verify.findings import Finding, MismatchError, Severity, name_units
-from evalpair.verify.merged import Merged, differs
+from evalpair.verify.merged import CONTENT, Merged, differs
 from evalpair.verify.settings import check_settings
 
 
@@ -45,12 +45,16 @@ class Paired:
 
     @cached_property
     def shared_labels(self) -> dict[str, pa.Array]:
-        """The columns that describe the units and not the answers, since the runs never disagree about them."""
-        names = {name for side in self.sides for name in side.attribute_names}
+        """The columns that describe the units and not the answers: mostly filled, and never disputed by the runs."""
+        names = {*CONTENT, *(name for side in self.sides for name in side.attribute_names)}
         if self.baseline.runs[0].format not in HARNESSES:  # only a table holds its labels among its scores
             names.update(filter(self._numbers_the_units, self.baseline.metric_names))
         found = {name: self.labels(name) for name in names}
-        return {name: labels for name, (labels, disputed) in found.items() if labels is not None and not disputed.any()}
+        return {
+            name: labels
+            for name, (labels, disputed) in found.items()
+            if labels is not None and 2 * labels.null_count <= len(labels) and not disputed.any()
+        }
 
     def _numbers_the_units(self, name: str) -> bool:
         ours, theirs = (side.score(name) for side in self.sides)

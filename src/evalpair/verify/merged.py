@@ -9,6 +9,9 @@ import pyarrow.compute as pc
 
 from evalpair.run import TEXT, UNGRADED, Indices, Run, Score, find_attribute, find_metric, starts_of_units
 
+# Columns of the items that can serve as labels, since one item may appear under several ids.
+CONTENT = {"input": "input_hash", "fingerprint": "fingerprint"}
+
 
 class Merged:
     def __init__(self, runs: Sequence[Run]) -> None:
@@ -92,4 +95,5 @@ def _labels(run: Run, name: str) -> pa.Array:
         return run.attributes[attribute]
     if metric := find_metric(name, run.scores):  # numbers can be labels too: a turn, a user
         return pa.array(run.scores[metric].values, from_pandas=True).cast(TEXT)
-    return run.items["unit_id"].combine_chunks() if name == "id" else pa.nulls(len(run.items), TEXT)
+    column = {"id": "unit_id", **CONTENT}.get(name)
+    return run.items[column].combine_chunks() if column else pa.nulls(len(run.items), TEXT)
