@@ -56,7 +56,7 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def state_of(path: Path) -> tuple[int, int, int]:
+def state_of(path: str | Path) -> tuple[int, int, int]:
     """Changes when the file does. Tools that restore the modification time can't restore the change time."""
-    state = path.stat()
+    state = os.stat(path)  # noqa: PTH116
     return state.st_size, state.st_mtime_ns, state.st_ctime_ns

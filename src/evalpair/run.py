@@ -25,8 +25,6 @@ COST, LATENCY, CLUSTER = "cost", "latency", "cluster"
 # What a run spent. These are compared only when asked for, and never count as pass/fail.
 RESOURCES = (COST, LATENCY, "tokens")
 
-HARNESSES = ("lm_eval", "inspect", "promptfoo", "trec_eval", "ir_measures", "pytrec_eval")
-
 TEXT = pa.large_string()
 ITEMS = pa.schema(
     [

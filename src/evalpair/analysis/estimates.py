@@ -46,7 +46,7 @@ class Estimate:
         self._shift = 0.0
         if rule.relative_limit is not None and not is_slice:
             # Fieller's method: the limit moves with the baseline's mean, so it goes inside the interval.
-            at_the_limit = treated.baseline * (1 + rule.relative_limit)
+            at_the_limit = treated.baseline_at_the_limit
             self.bounded_sums = stats.summarize(at_the_limit, treated.candidate, pass_fail=False, **shape)
             self._shift = rule.relative_limit * self.baseline_mean
         flips = {**draws, "n_resamples": stats.resamples_for(self.alpha, plan.resamples)}
@@ -97,6 +97,11 @@ class Estimate:
     def limits(self) -> tuple[float | None, float | None]:
         pairs = self.treated.pairs
         return (None, self._shift) if pairs.rule.relative_limit is not None else pairs.rule.limits(pairs.sign)
+
+    @property
+    def own_limits(self) -> tuple[float | None, float | None]:
+        rule = self.treated.pairs.rule
+        return rule.floor, rule.ceiling
 
     def row(self) -> Row:
         return {

@@ -32,8 +32,7 @@ def find_hidden_clusters(plan: Plan, pairs: Pairs, treatments: Sequence[Treated]
     rule, found = pairs.rule, []
     for name, codes in _groupings(plan, pairs):
         affects_test = any(
-            _move_together(one.candidate - one.baseline * (1 + (rule.relative_limit or 0)), codes[one.rows])
-            for one in treatments
+            _move_together(one.candidate - one.baseline_at_the_limit, codes[one.rows]) for one in treatments
         )
         affects_floor = rule.own_limit is not None and any(
             _move_together(one.candidate, codes[one.rows]) for one in treatments

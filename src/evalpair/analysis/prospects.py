@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import NormalDist
 
 from evalpair import stats
 from evalpair.analysis.estimates import Estimate
 from evalpair.errors import PlanError
+from evalpair.stats.cluster_t import t_quantile
 
 FEW_MOVING = 10
 
@@ -71,7 +71,7 @@ def growth_for_the_range(estimate: Estimate, power: float, of_floor: bool) -> fl
     """
     rule = estimate.treated.pairs.rule
     if of_floor and estimate.own_sums:
-        sums, interval, limits = estimate.own_sums, estimate.own_interval, (rule.floor, rule.ceiling)
+        sums, interval, limits = estimate.own_sums, estimate.own_interval, estimate.own_limits
     else:
         sums, interval, limits = estimate.bounded_sums, estimate.interval, estimate.limits
     if rule.interval != "distribution_free" and shows_its_spread(sums):
@@ -81,7 +81,7 @@ def growth_for_the_range(estimate: Estimate, power: float, of_floor: bool) -> fl
         rest, top = 0.0 if sums.paired else sums.support[0], sums.support[1]
         rise = abs(sums.mean - rest)
         error = math.sqrt(max(0.0, rise * (top - rest - rise)) / sums.n_clusters)
-    z_alpha, z_power = (NormalDist().inv_cdf(chance) for chance in (1 - estimate.alpha, power))
+    z_alpha, z_power = t_quantile(math.inf, estimate.alpha), t_quantile(math.inf, 1 - power)
     for_spread = (z_alpha + 1.4 * (rule.interval == "distribution_free")) * error
     growths = []
     for end, limit in zip((interval.low, interval.high), limits, strict=True):

@@ -29,6 +29,12 @@ class Treated:
     def deltas(self) -> Floats:
         return self.candidate - self.baseline
 
+    @cached_property
+    def baseline_at_the_limit(self) -> Floats:
+        """What the candidate is tested against: the baseline, scaled by any relative limit."""
+        limit = self.pairs.rule.relative_limit
+        return self.baseline if limit is None else self.baseline * (1 + limit)
+
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weights))
 

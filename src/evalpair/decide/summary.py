@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalpair.analysis.estimates import Estimate
 from evalpair.analysis.study import Study
-from evalpair.decide.gates import Gate
+from evalpair.decide.gates import OWN_LIMITS, Gate
 from evalpair.decide.looks import Standing
 from evalpair.decide.verdicts import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS, verdict
 from evalpair.phrases import count, exact, listing, number, percent, span
@@ -180,7 +180,7 @@ def _savings(costs: Sequence[Row]) -> Iterator[str]:
 
 def _caveats(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing) -> Iterator[str]:
     kinds = {gate.kind for gate in gates}
-    unchecked = ["floor"] * kinds.isdisjoint({"floor", "ceiling"}) + ["stop rule"] * ("stop_rule" not in kinds)
+    unchecked = ["floor"] * kinds.isdisjoint(OWN_LIMITS) + ["stop rule"] * ("stop_rule" not in kinds)
     if unchecked and decision != FAIL:
         yield f"No {' or '.join(unchecked)} was checked."
     if standing.earlier_attempts:

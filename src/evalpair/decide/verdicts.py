@@ -40,13 +40,8 @@ def verdict(estimate: Estimate) -> str:
     return "non_inferior" if test == "non_inferiority" else INCONCLUSIVE
 
 
-def own_limits(estimate: Estimate) -> tuple[float | None, float | None]:
-    rule = estimate.treated.pairs.rule
-    return rule.floor, rule.ceiling
-
-
 def floor_status(estimate: Estimate) -> str:
-    return position(estimate.own_interval.low, estimate.own_interval.high, *own_limits(estimate))
+    return position(estimate.own_interval.low, estimate.own_interval.high, *estimate.own_limits)
 
 
 def test_status(estimate: Estimate) -> str:

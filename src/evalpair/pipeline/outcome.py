@@ -5,7 +5,7 @@ import os
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 
-from evalpair.files import read_state, replace_file
+from evalpair.files import read_state, replace_file, state_of
 from evalpair.hashing import digest
 from evalpair.phrases import count, listing
 from evalpair.store.catalog import is_current
@@ -59,8 +59,7 @@ def inputs_state(workspace: Workspace) -> str:
     states = []
     for path in sorted(paths):
         try:
-            state = os.stat(path)  # noqa: PTH116
-            states.append(f"{path} {state.st_size} {state.st_mtime_ns} {state.st_ctime_ns}")
+            states.append("{} {} {} {}".format(path, *state_of(path)))
         except OSError:
             states.append(path)
     return digest(VERSION, states)

@@ -1,26 +1,15 @@
 """How to read a file whose columns or conventions aren't the default ones."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
 from evalpair.plan.documents import Document, Names, Text
 
 Status = Literal["ok", "error", "timeout", "ungraded"]
-Format = Literal[
-    "csv",
-    "tsv",
-    "json",
-    "jsonl",
-    "parquet",
-    "xlsx",
-    "lm_eval",
-    "inspect",
-    "promptfoo",
-    "trec_eval",
-    "ir_measures",
-    "pytrec_eval",
-]
+Harness = Literal["lm_eval", "inspect", "promptfoo", "trec_eval", "ir_measures", "pytrec_eval"]
+Format = Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", Harness]
+HARNESSES = get_args(Harness)
 
 
 class Columns(Document):

@@ -60,7 +60,9 @@ def _holds_measures_by_query(head: str) -> bool:
     """A table keyed by id can open with `success` or `recall` too, but has other fields."""
     query = r'\s*"[^"]*"\s*:\s*\{\s*'
     found = re.match(rf'\s*\{{{query}(("[^"]+")[^{{}}]*)\}}\s*(\}}\s*$|,{query}(\2|\}}))', head)
-    fields = re.findall(r'"([^"]+)"\s*:', found[1]) if found else []
+    if not found:
+        return False
+    fields = re.findall(r'"([^"]+)"\s*:', found[1])
     return (
         not re.search(r'"\s*:\s*["\[tfn]', head)  # every value is a number
         and Columns.model_fields.keys().isdisjoint(fields)

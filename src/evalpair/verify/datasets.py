@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.plan import Plan
-from evalpair.run import CLUSTER, HARNESSES, RESOURCES, find_attribute, find_name
+from evalpair.plan.layout import HARNESSES
+from evalpair.run import CLUSTER, RESOURCES, find_attribute, find_name
 from evalpair.verify.findings import Finding, MismatchError, Severity, name_units
 from evalpair.verify.merged import CONTENT, Merged, differs
 from evalpair.verify.settings import check_settings

@@ -104,8 +104,9 @@ def _text_entries(path: Path, format: str) -> pa.Table:
 def _json_entries(path: Path, format: str) -> pa.Table:
     if format == "pytrec_eval":
         queries = load_document(path).items()
-        for query in (query for query, measures in queries if not measures):
-            raise InputError(path, "it has no measures. Evaluate it again.", f"query {query}")
+        for query, measures in queries:
+            if not measures:
+                raise InputError(path, "it has no measures. Evaluate it again.", f"query {query}")
         rows = [(query, name, value, query) for query, measures in queries for name, value in measures.items()]
     else:
         rows = [(row["query_id"], row["measure"], row["value"], number) for number, row in load_lines(path)]
