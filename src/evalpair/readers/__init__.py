@@ -101,7 +101,7 @@ def _declared(run: Run, layout: Layout) -> Run:
     return replace(
         run,
         source=masked(run.source),
-        dataset=layout.dataset or run.dataset,
+        dataset=masked(layout.dataset or run.dataset),
         settings=run.settings | layout.settings,
         attributes=attributes,
     )

@@ -8,6 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalpair.hashing import digest
+
 _SAFE_SETTINGS = """
     pretrained model peft delta engine revision dtype quantization load_in_4bit load_in_8bit
     temperature top_p top_k do_sample max_gen_toks max_tokens max_new_tokens reasoning_effort reasoning_tokens
@@ -21,18 +23,25 @@ _SECRET_KEY = re.compile(
 _SECRET_VALUE = (
     r"(://)[^/\s@]+@"
     r"|((?i:api[_-]?key|access[_-]?key|[_-]token|secret|password)(?:=|:\s?)|--[\w-]*(?:key|token)[ =])[^\s,;&/]+"
-    r"|\b(?:sk-[\w-]{16,}|hf_\w{20,})"
+    r"|\b(?:sk-[\w-]*[A-Za-z0-9]{16}[\w-]*|sk-(?:proj|ant|svcacct|admin)-[\w-]{16,}|hf_[A-Za-z0-9]{20}\w*)"
 )
-_MASK = r"\1\2***"
+MASK = "***"
 
 
 def masked(text: str) -> str:
-    return re.sub(_SECRET_VALUE, _MASK, text)
+    """Hides credentials. Each mask ends in a hash of what it hides, so different texts stay different."""
+    return re.sub(_SECRET_VALUE, lambda found: (found[1] or found[2] or "") + _mask_for(found[0]), text)
 
 
 def masked_column(column: pa.Array) -> pa.Array:
-    is_suspect = pc.any(pc.match_substring_regex(column, _SECRET_VALUE)).as_py()
-    return pc.replace_substring_regex(column, _SECRET_VALUE, _MASK) if is_suspect else column
+    if not pc.any(pc.match_substring_regex(column, _SECRET_VALUE)).as_py():
+        return column
+    encoded = column.dictionary_encode()
+    return pa.array(map(masked, encoded.dictionary.to_pylist()), column.type).take(encoded.indices)
+
+
+def _mask_for(hidden: str) -> str:
+    return MASK + digest(hidden, length=12)
 
 
 def safe_settings(prefix: str, arguments: Any) -> dict[str, str]:
@@ -40,7 +49,7 @@ def safe_settings(prefix: str, arguments: Any) -> dict[str, str]:
     if isinstance(arguments, str):
         arguments = dict(part.strip().partition("=")[::2] for part in arguments.split(","))
     return {
-        f"{prefix}.{key}": safe_name(str(value))
+        f"{prefix}.{key}": safe_setting(str(value))
         for key, value in (arguments or {}).items()
         if key in _SAFE_SETTINGS.split() and isinstance(value, str | int | float)
     }
@@ -50,6 +59,12 @@ def safe_settings(prefix: str, arguments: Any) -> dict[str, str]:
 def safe_name(name: str) -> str:
     """A model can be named by a URL, with a password before the host or a key after the path."""
     return masked(name if name.startswith("file:") else re.sub(r"(://)(?:[^/\s]*@)?([^/?#\s]*)\S*", r"\1\2", name))
+
+
+def safe_setting(value: str) -> str:
+    """Settings are compared between runs, so two addresses on one host must not become one."""
+    name = safe_name(value)
+    return name if name == masked(value) else f"{name}/{_mask_for(value)}"
 
 
 @lru_cache(4096)

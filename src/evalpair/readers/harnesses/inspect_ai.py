@@ -14,7 +14,7 @@ from evalpair.plan import Layout
 from evalpair.readers import limits
 from evalpair.readers.archives import Archive, open_archive
 from evalpair.readers.assemble import Reading
-from evalpair.readers.credentials import safe_name, safe_settings, without_secrets
+from evalpair.readers.credentials import safe_name, safe_setting, safe_settings, without_secrets
 from evalpair.readers.harnesses.documents import Json, expecting, load_document, parse
 from evalpair.readers.harnesses.records import Record, labels_of, run_of
 from evalpair.readers.tables.numbers import score_of
@@ -192,7 +192,7 @@ def _declared_clusters(node: Any) -> Iterator[str]:
 
 
 def _settings(spec: Json) -> dict[str, str]:
-    settings = {"model": safe_name(spec["model"]), "task_version": str(spec.get("task_version", 0))}
+    settings = {"model": safe_setting(spec["model"]), "task_version": str(spec.get("task_version", 0))}
     if spec.get("task_args"):
         settings["task_args"] = digest(without_secrets(spec["task_args"]))
     judges, prompts = set(), []
@@ -214,4 +214,4 @@ def _settings(spec: Json) -> dict[str, str]:
 def _model_names(model: Any) -> list[str]:
     if isinstance(model, list):
         return [name for one in model for name in _model_names(one)]
-    return [safe_name(str(model.get("model") if isinstance(model, dict) else model))]
+    return [safe_setting(str(model.get("model") if isinstance(model, dict) else model))]
