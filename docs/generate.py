@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from evalpair.plan import Columns, Layout, Metric, Plan, StopRule, plan_schema
 from evalpair.settings import Settings
-from evalpair.views import DERIVED_VIEWS, STORED_VIEWS
+from evalpair.views import DERIVED_VIEWS, STORED_VIEWS, columns_of
 
 DOCS = Path(__file__).parent
 MODELS = {model.__name__: model for model in (Plan, Metric, StopRule, Layout, Columns, Settings)}
@@ -25,11 +25,13 @@ def keys(model: type[BaseModel]) -> Iterator[str]:
 def views() -> Iterator[str]:
     for name, view in (STORED_VIEWS | DERIVED_VIEWS).items():
         yield f"\n### {name}\n\nA row per {view.row}."
-        if view.shared_columns:
-            yield f"It starts with {', '.join(f'`{column}`' for column in view.shared_columns)}."
+        shared = columns_of(view.shared_type) if view.shared_type else {}
+        if shared and shared != view.columns:
+            yield f"It starts with {', '.join(f'`{column}`' for column in shared)}."
         grouped: dict[tuple[str, str], list[str]] = {}
-        for column, description in view.own_columns.items():
-            grouped.setdefault(description, []).append(f"`{column}`")
+        for column, description in view.columns.items():
+            if column not in shared:
+                grouped.setdefault(description, []).append(f"`{column}`")
         if grouped:
             yield "\n| column | type | meaning |\n|---|---|---|"
         yield from (f"| {', '.join(names)} | {kind} | {meaning} |" for (kind, meaning), names in grouped.items())

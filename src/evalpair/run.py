@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalpair.hashing import digest
-from evalpair.views import STATUSES
+from evalpair.rows.keys import STATUSES
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int8]

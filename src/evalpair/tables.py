@@ -34,7 +34,7 @@ def schema(view: str) -> pa.Schema:
     return pa.schema(types)
 
 
-def from_rows(view: str, rows: Iterable[Row], shared: Mapping[str, Any] | None = None) -> pa.Table:
+def from_rows(view: str, rows: Iterable[Mapping[str, Any]], shared: Mapping[str, Any] | None = None) -> pa.Table:
     """Columns that a row leaves out are null, as are NaN and infinity."""
     rows = [{**(shared or {}), **row} for row in rows]
     unknown = {name for row in rows for name in row} - set(schema(view).names)
@@ -55,6 +55,15 @@ def from_columns(view: str, columns: Mapping[str, Any], shared: Mapping[str, Any
         else:
             arrays.append(pa.repeat(pa.scalar(shared[column.name], column.type), size))
     return pa.table(arrays, names=schema(view).names).cast(schema(view))
+
+
+def upgraded(view: str, table: pa.Table) -> pa.Table:
+    """Stored rows with today's columns, whichever version wrote them."""
+    for column in schema(view):
+        if column.name not in table.schema.names:
+            value = pa.scalar(STORED_VIEWS[view].values_before_added.get(column.name), column.type)
+            table = table.append_column(column, pa.repeat(value, len(table)))
+    return table.select(schema(view).names).cast(schema(view))
 
 
 def labels(codes: Any, names: Sequence[str] | pa.Array) -> pa.DictionaryArray:

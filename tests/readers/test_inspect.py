@@ -8,7 +8,7 @@ from support import only_run, refusal, write
 
 import evalpair
 from evalpair.readers.archives import zipfile
-from evalpair.views import STATUSES
+from evalpair.rows.keys import STATUSES
 
 SAMPLES = [inspect_sample(number, "C", epoch) for number in range(6) for epoch in (1, 2)]
 

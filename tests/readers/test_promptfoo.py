@@ -4,7 +4,7 @@ import numpy as np
 from harness_files import promptfoo_file, promptfoo_row
 from support import cli, only_run, read, refusal, write
 
-from evalpair.views import STATUSES
+from evalpair.rows.keys import STATUSES
 
 ROWS = [
     promptfoo_row(column, 3 * number + repeat, number, number < 2 + 2 * column)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import frame, only_run, refusal, write
 
-from evalpair.views import STATUSES
+from evalpair.rows.keys import STATUSES
 
 TABLE = pd.DataFrame(
     {"id": ["b", "a", "c"], "cluster": ["x", "y", "x"], "score": [0.25, 1.0, None], "topic": ["t", "u", "t"]}

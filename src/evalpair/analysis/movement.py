@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from evalpair import tables
 from evalpair.analysis.estimates import Estimate
+from evalpair.rows.keys import STATUSES
 from evalpair.run import Floats, Indices
 from evalpair.tables import Row
 from evalpair.verify import Pairs
-from evalpair.views import STATUSES
 
 CHANGES = ("loss", "tie", "gain", "dropped")
 LOSS, TIE, GAIN, DROPPED = range(4)

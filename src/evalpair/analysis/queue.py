@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from evalpair.analysis.movement import GAIN, LOSS, Movement, largest
 from evalpair.analysis.stops import Tally
+from evalpair.rows.keys import STATUSES
 from evalpair.run import OK, Floats, Indices
 from evalpair.tables import Row
 from evalpair.verify import Paired
-from evalpair.views import STATUSES
 
 CLUSTERS_QUEUED = 5
 SEVERE = "severe_failure"

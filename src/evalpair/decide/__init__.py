@@ -25,6 +25,7 @@ from evalpair.decide.looks import History, Standing, standing_of
 from evalpair.decide.summary import summarize
 from evalpair.decide.verdicts import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS
 from evalpair.hashing import digest
+from evalpair.methods import METHODS
 from evalpair.tables import Row, Tables
 from evalpair.verify import Verified
 from evalpair.version import VERSION
@@ -75,7 +76,7 @@ def conclude(case: Case, history: History | None) -> Tables:
     rows["gates"] = [gate.row() for gate in gates]
     rows["costs"] = cost_rows(verified)
     rows["checks"] = [
-        {name: getattr(finding, name) for name in COMPARISON_VIEWS["checks"].own_columns}
+        {name: getattr(finding, name) for name in ("dataset", "code", "severity", "message", "unit_ids")}
         for finding in sorted(
             verified.findings, key=lambda finding: ("error", "warning", "info").index(finding.severity)
         )
@@ -132,6 +133,7 @@ def _record(case: Case, history: History | None) -> Row:
         "candidate_run_ids": sorted(run.run_id for run in verified.candidate.runs),
         "left_out": json.dumps([[[*map(asdict, arm.unreadable)], arm.other_datasets] for arm in arms]),
         "software_version": VERSION,
+        "methods": json.dumps(METHODS),
         "inputs_hash": case.inputs_hash,
         "gates_hash": digest(
             sorted({dataset for study in case.studies if study.rule.is_gate for dataset in study.pairs.datasets})

@@ -29,6 +29,7 @@ def result_row(plan: Plan, study: Study, gates: Sequence[Gate], flags: Sequence[
         "cluster_by": pairs.cluster_by,
         "n_units": 0,
         "seed": plan.seed,
+        "statistic": rule.statistic,
         "on_missing": study.treatment,
         "n_missing": pairs.n_missing,
         "verdict": INCONCLUSIVE if is_blocked else _verdict(study),

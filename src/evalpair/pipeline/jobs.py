@@ -33,7 +33,7 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
     inventory = Inventory(store)
     latest = {(row["plan"], row["candidate"]): row for row in store.latest_decisions()}
     models = inventory.models
-    released = [row["model"] for row in store.rows("releases")]
+    released = [row["model"] for row in store.releases]
     judged = [(row["plan"], row["candidate"]) for row in store.latest_decisions()]  # their runs may be withdrawn
     jobs, waiting = [], []
     for plan in plans:
@@ -69,16 +69,14 @@ def due_jobs(store: Store, plans: Sequence[Plan]) -> tuple[list[Job], list[Waiti
                 comparison_id = digest(inputs_hash, last.get("comparison_id"))
                 jobs.append(Job(plan, baseline, candidate, inputs_hash, comparison_id))
     # On a shared server every workspace hears of every release, so those of no concern here fade.
-    recent = [
-        row["model"] for row in store.rows("releases") if datetime.now(UTC) - row["created_at"] < timedelta(days=7)
-    ]
+    recent = [row["model"] for row in store.releases if datetime.now(UTC) - row["created_at"] < timedelta(days=7)]
     models = list(dict.fromkeys([*models, *recent]))
     covered = {model for plan in plans for model in (plan.baseline, *plan.select(models))}
     return jobs, waiting + [Waiting(None, model, "no plan names it") for model in models if model not in covered]
 
 
 def batches(store: Store, jobs: Sequence[Job]) -> Iterator[list[Job]]:
-    sizes = {row["run_id"]: row["n_rows"] * len(row["metrics"]) for row in store.rows("runs")}
+    sizes = {row["run_id"]: row["n_rows"] * len(row["metrics"]) for row in store.runs}
     batch: list[Job] = []
     size = 0
     for job in jobs:
@@ -92,7 +90,7 @@ def batches(store: Store, jobs: Sequence[Job]) -> Iterator[list[Job]]:
 
 
 def verify_jobs(store: Store, jobs: Sequence[Job]) -> tuple[list[Case], list[Waiting]]:
-    rows = {row["run_id"]: row for row in store.rows("runs")}
+    rows = {row["run_id"]: row for row in store.runs}
 
     @cache
     def load(run_id: str) -> Run:

@@ -6,6 +6,8 @@ from evalpair import tables
 from evalpair.errors import PlanError
 from evalpair.pipeline.outcome import Problem
 from evalpair.plan import Plan, read_document
+from evalpair.rows.keys import Json
+from evalpair.rows.ledger import PlanRow
 from evalpair.store.commits import Store
 from evalpair.workspace import Workspace
 
@@ -27,13 +29,13 @@ def load_plans(workspace: Workspace) -> tuple[list[Plan], list[Problem]]:
 
 
 def store_plans(store: Store, plans: list[Plan]) -> None:
-    stored = {row["plan_hash"] for row in store.rows("plans")}
-    rows = [
+    stored = {row["plan_hash"] for row in store.plans}
+    rows: list[PlanRow] = [
         {
             "plan_hash": plan.plan_hash,
             "rule_hash": plan.rule_hash,
             "plan": plan.name,
-            "definition": plan.model_dump_json(exclude_defaults=True),
+            "definition": Json(plan.model_dump_json()),
             "created_at": datetime.now(UTC),
         }
         for plan in plans
@@ -43,4 +45,4 @@ def store_plans(store: Store, plans: list[Plan]) -> None:
 
 
 def stored_plans(store: Store) -> dict[str, Plan]:
-    return {row["plan_hash"]: Plan.model_validate_json(row["definition"]) for row in store.rows("plans")}
+    return {row["plan_hash"]: Plan.from_stored(row["definition"]) for row in store.plans}

@@ -25,7 +25,7 @@ CANDIDATES_PLOTTED = 30
 
 
 def dossiers_of(store: Store, decisions: Sequence[Row]) -> list[Dossier]:
-    plans, runs = stored_plans(store), {row["run_id"]: row for row in store.rows("runs")}
+    plans, runs = stored_plans(store), {row["run_id"]: row for row in store.runs}
     latest = {(row["plan"], row["candidate"]): row["comparison_id"] for row in store.latest_decisions()}
     dossiers = []
     for views in by_comparison(store.load_comparisons(decisions)):
@@ -35,7 +35,7 @@ def dossiers_of(store: Store, decisions: Sequence[Row]) -> list[Dossier]:
         ]
         signed = [
             _public("signatures", row)
-            for row in store.rows("signatures")
+            for row in store.signatures
             if (row["plan"], row["candidate"]) == (decision["plan"], decision["candidate"])
         ]
         newest = latest[decision["plan"], decision["candidate"]]
@@ -85,9 +85,7 @@ def sign(store: Store, decision: Row, action: str, signed_by: str, reason: str) 
 def _predecessors(store: Store, latest: Sequence[Row]) -> list[Row]:
     """Their reports must now say that they are superseded."""
     ids = {row["comparison_id"] for row in latest}
-    earlier = {
-        (row["plan"], row["candidate"]): row for row in store.rows("decisions") if row["comparison_id"] not in ids
-    }
+    earlier = {(row["plan"], row["candidate"]): row for row in store.decisions if row["comparison_id"] not in ids}
     return [earlier[key] for row in latest if (key := (row["plan"], row["candidate"])) in earlier]
 
 
@@ -104,7 +102,7 @@ def _histories(store: Store) -> list["PlanHistory"]:
         gates = [row for row in results if row["test"] != "monitor"] or results
         newest = [row for row in gates if row["comparison_id"] == gates[-1]["comparison_id"]]
         alike = [row for row in gates if all(row[key] == newest[0][key] for key in ("dataset", "metric", "slice"))]
-        signatures = {row["candidate"]: row for row in store.rows("signatures") if row["plan"] == name}
+        signatures = {row["candidate"]: row for row in store.signatures if row["plan"] == name}
         histories.append(PlanHistory(name, decisions, {row["comparison_id"]: row for row in alike}, signatures))
     return histories
 

@@ -36,7 +36,7 @@ def reproduce(store: Store, decision: Row) -> list[Difference]:
     plan = stored_plans(store)[decision["plan_hash"]]
     cases, _ = verify_jobs(store, [Job(plan, baseline, candidate, decision["inputs_hash"], decision["comparison_id"])])
     resample(cases)
-    earlier = store.rows("decisions")[: decision["sequence"]]
+    earlier = store.decisions[: decision["sequence"]]
     (recomputed,) = decide_in_turn(store, cases, earlier, decision["plans_in_force"])
     stored = store.load_comparisons([decision], list(COMPARISON_VIEWS))
     return [found for view in COMPARISON_VIEWS for found in _differences(view, stored[view], recomputed[view])]

@@ -17,7 +17,7 @@ RECENT_RUNS = 200
 
 
 def write(store: Store, cases: Sequence[Case], plans_in_force: Sequence[str]) -> list[str]:
-    store.commit(tables.concatenate(decide_in_turn(store, cases, store.rows("decisions"), plans_in_force)))
+    store.commit(tables.concatenate(decide_in_turn(store, cases, store.decisions, plans_in_force)))
     return [case.identity["comparison_id"] for case in cases]
 
 
@@ -25,7 +25,7 @@ def decide_in_turn(
     store: Store, cases: Sequence[Case], earlier: Sequence[Row], plans_in_force: Sequence[str]
 ) -> list[Tables]:
     decisions, plans = list(earlier), stored_plans(store)
-    runs = {row["run_id"]: row for row in store.rows("runs")}
+    runs = {row["run_id"]: row for row in store.runs}
     concluded: dict[str, Tables] = {}
 
     def moves_of(comparison_id: str, unit_ids: Collection[str]) -> set[Move]:

@@ -44,6 +44,7 @@ class Metric(Document):
     datasets: Names = Field(
         default=[], description="Names, patterns or harness groups. Default: every baseline dataset with this metric."
     )
+    statistic: Text = Field(default="mean", description="What to compute from the scores.")
     direction: Direction | None = Field(
         default=None, description="Which way is better. Default higher; required if the name suggests otherwise."
     )

@@ -12,6 +12,7 @@ from evalpair.hashing import digest
 from evalpair.plan.documents import Document, Label, Names, Text
 from evalpair.plan.layout import Columns, Layout, Status
 from evalpair.plan.metric import ClusterColumn, Metric, Policy
+from evalpair.plan.stored import with_original_defaults, without_original_defaults
 
 # Text for people. Changing it changes neither a number nor a rule.
 PROSE = {"task", "owner", "unit", "cost_covers", "latency_covers", "rollback", "risks", "power"}
@@ -132,28 +133,31 @@ class Plan(Document):
 
     @cached_property
     def plan_hash(self) -> str:
-        return digest(self._declared())
+        return digest(self._hashed_fields())
 
     @cached_property
     def analysis_hash(self) -> str:
         """Changes with anything that changes a comparison's rows."""
-        return digest(self._declared(PROSE | {"candidates"}, METRIC_PROSE), self.family_size)
+        return digest(self._hashed_fields(PROSE | {"candidates"}, METRIC_PROSE), self.family_size)
 
     @cached_property
     def rule_hash(self) -> str:
         """Changes only with what decides a pass, so a renamed or reworded plan is the same rule."""
-        rule = self._declared(PROSE | REPORTING | {"candidates"}, METRIC_PROSE)
+        rule = self._hashed_fields(PROSE | REPORTING | {"candidates"}, METRIC_PROSE)
         gates = [fields for fields, metric in zip(rule["metrics"], self.metrics, strict=True) if metric.is_gate]
         plain = [
             {key: value for key, value in gate.items() if (key, value) != ("direction", "higher")} for gate in gates
         ]
         return digest(rule | {"metrics": sorted(map(digest, plain))})
 
-    def _declared(self, without: Iterable[str] = (), metric_without: Iterable[str] = ()) -> dict[str, Any]:
-        # Defaults are left out so that hashes survive the arrival of new options.
-        each = {"__all__": set(metric_without)}
+    @classmethod
+    def from_stored(cls, definition: str) -> Self:
+        return cls.model_validate(with_original_defaults(definition))
+
+    def _hashed_fields(self, without: Iterable[str] = (), rule_without: Iterable[str] = ()) -> dict[str, Any]:
+        each = {"__all__": set(rule_without)}
         exclude: dict[str, Any] = dict.fromkeys(without, True) | {"metrics": each, "stop_rules": each}
-        return self.model_dump(mode="json", exclude_defaults=True, exclude=exclude)
+        return without_original_defaults(self.model_dump(mode="json", exclude=exclude))
 
 
 def plan_schema() -> str:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from evalpair.phrases import distinct_pair, exact, listing, number, percent, span
+from evalpair.rows.keys import STATUSES
 from evalpair.tables import Row, Tables
-from evalpair.views import STATUSES
 
 # A symbol and a word, so that colour is never the only signal.
 DECISION_LABELS = {

@@ -11,17 +11,19 @@ from pathlib import Path
 import duckdb
 
 from evalpair import database
-from evalpair.database import glob_literal
+from evalpair.database import glob_literal, literal
 from evalpair.files import replace_file
 from evalpair.hashing import digest
+from evalpair.rows.keys import STATUSES
 from evalpair.store.folders import Folders
-from evalpair.views import COMPARISON_VIEWS, LEDGER_VIEWS, STATUSES, STORED_VIEWS
+from evalpair.views import COMPARISON_VIEWS, LEDGER_VIEWS, STORED_VIEWS
 
 _SQL_TYPES = {
     "text": "VARCHAR",
     "json": "VARCHAR",
     "texts": "VARCHAR[]",
     "int": "BIGINT",
+    "float": "DOUBLE",
     "bool": "BOOLEAN",
     "time": "TIMESTAMPTZ",
 }
@@ -42,6 +44,18 @@ def view_definitions(folders: Folders) -> dict[str, str]:
     def public(view: str) -> str:
         return ", ".join(f'"{column}"' for column in STORED_VIEWS[view].columns)
 
+    def upgraded(view: str) -> str:
+        """Files that an older version wrote lack the columns that came later."""
+        before_added = STORED_VIEWS[view].values_before_added
+        empty = ", ".join(
+            f'NULL::{_SQL_TYPES[kind]} AS "{name}"' for name, (kind, _) in STORED_VIEWS[view].columns.items()
+        )
+        filled = ", ".join(
+            f'coalesce("{name}", {literal(before_added[name])}) AS "{name}"' if name in before_added else f'"{name}"'
+            for name in STORED_VIEWS[view].columns
+        )
+        return f"SELECT {filled} FROM (SELECT {empty} WHERE false UNION ALL BY NAME SELECT * FROM {committed(view)})"
+
     def latest(view: str, key: str) -> str:
         return f"{indexed(view)} QUALIFY sequence = max(sequence) OVER (PARTITION BY {key})"
 
@@ -52,9 +66,9 @@ def view_definitions(folders: Folders) -> dict[str, str]:
     cluster = "attribute_values[nullif(list_position(attributes, 'cluster'), 0)]"
     unit = f'run_id, model, dataset, unit_id, "repeat", {cluster} AS cluster'
     return {
-        **{view: f"SELECT * FROM {committed(view)} WHERE {published}" for view in COMPARISON_VIEWS},
+        **{view: f"{upgraded(view)} WHERE {published}" for view in COMPARISON_VIEWS},
         **{view: f"SELECT {public(view)} FROM {indexed(view)}" for view in LEDGER_VIEWS},
-        "latest_decisions": f"SELECT {public('decisions')} FROM {latest('decisions', 'plan, candidate')}",
+        "latest_decisions": f"SELECT {public('decisions')} FROM {latest('decisions', 'plan, baseline, candidate')}",
         "current_runs": f"SELECT {public('runs')} FROM {indexed('runs')} WHERE run_id IN ({in_force})",
         "scores": f"SELECT {unit}, unnest(metrics) AS metric, unnest(metric_values) AS value,"
         f" {list(STATUSES)}[unnest(metric_statuses) + 1] AS status FROM {rows}",

@@ -4,7 +4,6 @@ A write is a folder that one rename publishes. The views show it once the index 
 opens the store finishes an index that a crash interrupted.
 """
 
-import json
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,15 +16,17 @@ from filelock import FileLock
 
 from evalpair import tables
 from evalpair.errors import StoreError
-from evalpair.files import publish_folder, replace_file
+from evalpair.files import publish_folder
 from evalpair.phrases import listing
+from evalpair.rows.keys import ComparisonKey
+from evalpair.rows.ledger import DecisionRow, PlanRow, ReleaseRow, RunRow, SignatureRow, SourceRow
 from evalpair.run import Run
 from evalpair.stats import thread_count
 from evalpair.store import items, parquet
 from evalpair.store.catalog import refresh_catalog
-from evalpair.store.folders import FORMAT_VERSION, Folders, numbered
+from evalpair.store.folders import Folders, numbered
 from evalpair.store.index import Index
-from evalpair.tables import Row, Tables
+from evalpair.tables import Tables
 from evalpair.views import COMPARISON_VIEWS, STORED_VIEWS
 from evalpair.workspace import Workspace
 
@@ -33,11 +34,9 @@ from evalpair.workspace import Workspace
 class Store:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.folders = workspace, Folders(workspace)
-        self._index = Index(self.folders, lambda path: parquet.read(path).to_pylist())
+        self._index = Index(self.folders)
         self.folders.check_format()
         with self._locked():
-            if not self.folders.format_file.exists():
-                replace_file(self.folders.format_file, json.dumps({"version": FORMAT_VERSION}) + "\n")
             if self.last_commit < 0:  # a view over no files is an error, so each starts with an empty one
                 empty = {view: tables.schema(view).empty_table() for view in STORED_VIEWS}
                 self._publish(empty | {"items-none": items.STORED_ITEMS.empty_table()})
@@ -47,39 +46,61 @@ class Store:
     def last_commit(self) -> int:
         return self._index.last_commit
 
-    def rows(self, view: str) -> list[Row]:
-        """A ledger view, oldest row first. Each row also has its `commit` and `sequence`."""
-        return self._index.rows[view]
+    # The ledger views, oldest row first.
+
+    @property
+    def decisions(self) -> list[DecisionRow]:
+        return self._index.rows["decisions"]
+
+    @property
+    def runs(self) -> list[RunRow]:
+        return self._index.rows["runs"]
+
+    @property
+    def sources(self) -> list[SourceRow]:
+        return self._index.rows["sources"]
+
+    @property
+    def releases(self) -> list[ReleaseRow]:
+        return self._index.rows["releases"]
+
+    @property
+    def signatures(self) -> list[SignatureRow]:
+        return self._index.rows["signatures"]
+
+    @property
+    def plans(self) -> list[PlanRow]:
+        return self._index.rows["plans"]
 
     def commit(self, new: Mapping[str, pa.Table], runs: Sequence[items.PackedRun] = ()) -> set[str]:
         """Stores the rows, and those runs that it doesn't hold yet, whose ids it returns."""
         with self._locked():
             if "decisions" in new and self.decisions_among(new["decisions"]["comparison_id"].to_pylist()):
                 return set()  # a retry, after a fault that came once the commit was in place
-            held = {row["run_id"] for row in self.rows("runs")}
+            held = {row["run_id"] for row in self.runs}
             fresh = {run.row["run_id"]: run for run in runs if run.row["run_id"] not in held}
             files = {**new, "runs": tables.from_rows("runs", [run.row for run in fresh.values()])}
             if files := {name: table for name, table in files.items() if len(table)}:
                 self._publish(files | {f"items-{run_id}": run.file for run_id, run in fresh.items()})
         return set(fresh)
 
-    def load_run(self, row: Row) -> Run:
+    def load_run(self, row: RunRow) -> Run:
         path = numbered(self.folders.commits, row["commit"]) / f"items-{row['run_id']}.parquet"
         return items.from_table(row, parquet.read(path))
 
-    def decisions_among(self, comparison_ids: Collection[str]) -> list[Row]:
+    def decisions_among(self, comparison_ids: Collection[str]) -> list[DecisionRow]:
         wanted = set(comparison_ids)
-        return [row for row in self.rows("decisions") if row["comparison_id"] in wanted] if wanted else []
+        return [row for row in self.decisions if row["comparison_id"] in wanted] if wanted else []
 
-    def latest_decisions(self) -> list[Row]:
-        """One for each plan and candidate, oldest first."""
-        latest = {(row["plan"], row["candidate"]): row for row in self.rows("decisions")}
+    def latest_decisions(self) -> list[DecisionRow]:
+        """One for each plan, baseline and candidate, oldest first."""
+        latest = {ComparisonKey.of(row): row for row in self.decisions}
         return sorted(latest.values(), key=lambda row: row["sequence"])
 
-    def find_decision(self, name: str | None) -> Row:
+    def find_decision(self, name: str | None) -> DecisionRow:
         """By the start of its id, or the latest of the candidate with this name, or else the newest."""
-        decisions = self.rows("decisions")
-        found = [row for row in self.latest_decisions() if row["candidate"] == name]
+        decisions = self.decisions
+        found = [*{row["plan"]: row for row in self.latest_decisions() if row["candidate"] == name}.values()]
         found = found or (
             [row for row in decisions if row["comparison_id"].startswith(name)] if name else decisions[-1:]
         )
@@ -100,13 +121,13 @@ class Store:
         with self._locked():
             pass
 
-    def load_comparisons(self, decisions: Sequence[Row], views: Sequence[str] | None = None) -> Tables:
+    def load_comparisons(self, decisions: Sequence[DecisionRow], views: Sequence[str] | None = None) -> Tables:
         ids = pa.array([row["comparison_id"] for row in decisions], pa.string())
         folders = [numbered(self.folders.commits, number) for number in sorted({row["commit"] for row in decisions})]
         loaded = {}
         for view in views or [view for view in COMPARISON_VIEWS if view != "deltas"]:
-            parts = [parquet.read(path) for folder in folders if (path := folder / f"{view}.parquet").exists()]
-            chosen = [part.filter(pc.is_in(part["comparison_id"], ids)).cast(tables.schema(view)) for part in parts]
+            parts = [parquet.read_view(folder, view) for folder in folders]
+            chosen = [part.filter(pc.is_in(part["comparison_id"], ids)) for part in parts]
             loaded[view] = pa.concat_tables([tables.schema(view).empty_table(), *chosen])
         return loaded
 
@@ -125,6 +146,7 @@ class Store:
                     draft.unlink()
 
     def _publish(self, files: Mapping[str, pa.Table | pa.Buffer]) -> None:
+        self.folders.mark_format()
         _write_folder(files, self.folders.staging, numbered(self.folders.commits, self.last_commit + 1))
         self._index.catch_up()
 

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalpair.errors import StoreError
-from evalpair.views import LEDGER_VIEWS
+from evalpair.files import read_state, replace_file
+from evalpair.hashing import digest
+from evalpair.views import LEDGER_VIEWS, STORED_VIEWS
 from evalpair.workspace import Workspace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# An index that was made for other columns is made again.
+_INDEX_LAYOUT = digest({view: list(STORED_VIEWS[view].columns) for view in LEDGER_VIEWS})
 
 
 @dataclass(frozen=True)
@@ -32,20 +36,32 @@ class Folders:
     @property
     def index_marker(self) -> Path:
         """Holds the number of the last commit that is in the index."""
-        return self.workspace.state / "index" / "last_commit.txt"
+        return self.workspace.state / "index" / "last_commit.json"
 
     def index_file(self, view: str) -> Path:
         return self.index_marker.with_name(f"{view}.jsonl")
 
     def last_indexed(self) -> int:
-        is_whole = self.index_marker.exists() and all(self.index_file(view).exists() for view in LEDGER_VIEWS)
-        return int(self.index_marker.read_text()) if is_whole else -1
+        marker = read_state(self.index_marker) or {}
+        is_whole = marker.get("layout") == _INDEX_LAYOUT and all(
+            self.index_file(view).exists() for view in LEDGER_VIEWS
+        )
+        return marker["last_commit"] if is_whole else -1
 
-    def check_format(self) -> None:
+    def mark_indexed(self, last_commit: int) -> None:
+        replace_file(self.index_marker, json.dumps({"last_commit": last_commit, "layout": _INDEX_LAYOUT}))
+
+    def mark_format(self) -> None:
+        """Call it before each write, so that older versions refuse a store that holds rows they don't know."""
+        if self.check_format() != FORMAT_VERSION:
+            replace_file(self.format_file, json.dumps({"version": FORMAT_VERSION}) + "\n")
+
+    def check_format(self) -> int | None:
+        """The store's format version, if there is a store. A newer one is refused."""
         try:
             version = int(json.loads(self.format_file.read_bytes())["version"])
         except FileNotFoundError:
-            return
+            return None
         except (ValueError, KeyError, TypeError):
             raise StoreError(f"{self.format_file} is damaged. Restore it from a backup.") from None
         if version > FORMAT_VERSION:
@@ -53,6 +69,7 @@ class Folders:
                 f"The store in {self.workspace.root} has format {version}, and this evalpair reads up to "
                 f"{FORMAT_VERSION}. Upgrade evalpair."
             )
+        return version
 
     def is_indexed(self) -> bool:
         return last_number(self.commits) == self.last_indexed() >= 0

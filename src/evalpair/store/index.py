@@ -4,22 +4,21 @@ The index can always be made again from the commits. Its files are JSON Lines be
 live readers: DuckDB opens such a file once, but a Parquet file twice, for its footer and for its rows.
 """
 
-from collections.abc import Callable
 from datetime import datetime
-from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from evalpair.files import replace_file
+from evalpair.store import parquet
 from evalpair.store.folders import Folders, last_number, numbered
-from evalpair.tables import Row
 from evalpair.views import LEDGER_VIEWS
 
 
 class Index:
-    def __init__(self, folders: Folders, read_rows: Callable[[Path], list[Row]]) -> None:
-        self._folders, self._read_rows = folders, read_rows
-        self.rows: dict[str, list[Row]] = {view: [] for view in LEDGER_VIEWS}
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
+        self.rows: dict[str, list[Any]] = {view: [] for view in LEDGER_VIEWS}
         self.last_commit = -1
 
     def catch_up(self) -> None:
@@ -38,10 +37,10 @@ class Index:
         for view in sorted(LEDGER_VIEWS, key=lambda view: view in ("sources", "decisions")):
             if indexed < 0 or len(rows[view]) > len(self.rows[view]):
                 replace_file(folders.index_file(view), msgspec.json.Encoder().encode_lines(rows[view]))
-        replace_file(folders.index_marker, str(head))
+        folders.mark_indexed(head)
         self.rows, self.last_commit = rows, head
 
-    def _load(self, view: str, last_commit: int) -> list[Row]:
+    def _load(self, view: str, last_commit: int) -> list[Any]:
         if last_commit < 0:
             return []
         rows = msgspec.json.Decoder().decode_lines(self._folders.index_file(view).read_bytes())
@@ -51,12 +50,9 @@ class Index:
             if row["commit"] <= last_commit
         ]
 
-    def _extended(self, view: str, commits: range) -> list[Row]:
+    def _extended(self, view: str, commits: range) -> list[Any]:
         rows = list(self.rows[view])
         for number in commits:
-            if (path := numbered(self._folders.commits, number) / f"{view}.parquet").exists():
-                rows += [
-                    row | {"commit": number, "sequence": place}
-                    for place, row in enumerate(self._read_rows(path), len(rows))
-                ]
+            stored = parquet.read_view(numbered(self._folders.commits, number), view).to_pylist()
+            rows += [row | {"commit": number, "sequence": place} for place, row in enumerate(stored, len(rows))]
         return rows

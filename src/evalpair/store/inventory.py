@@ -23,8 +23,8 @@ class Entrant:
 
 class Inventory:
     def __init__(self, store: Store) -> None:
-        self.sources = {(row["source"], row["folder_model"]): row for row in store.rows("sources")}
-        self.all_runs = {row["run_id"]: row for row in store.rows("runs")}
+        self.sources = {(row["source"], row["folder_model"]): row for row in store.sources}
+        self.all_runs = {row["run_id"]: row for row in store.runs}
         self.runs: dict[str, list[Row]] = defaultdict(list)
         self.unreadable: dict[str, list[Unreadable]] = defaultdict(list)
         self.in_force = {run_id for row in self.sources.values() for run_id in row["run_ids"]}

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalpair.rows.keys import Json
+from evalpair.rows.ledger import RunRow
 from evalpair.run import ITEMS, TEXT, Run, Score, starts_of_units
 from evalpair.store import parquet
-from evalpair.tables import Row
 
 # Each list follows the order of the names in the run's row, so users' names never become column names.
 STORED_ITEMS = pa.schema(
@@ -28,7 +29,7 @@ STORED_ITEMS = pa.schema(
 class PackedRun:
     """Ready to commit, and a fraction of the run's size while it waits."""
 
-    row: Row
+    row: RunRow
     file: pa.Buffer
 
 
@@ -38,7 +39,7 @@ def pack(run: Run) -> PackedRun:
     return PackedRun(run_row(run), stream.getvalue())
 
 
-def run_row(run: Run) -> Row:
+def run_row(run: Run) -> RunRow:
     return {
         "run_id": run.run_id,
         "model": run.model,
@@ -46,13 +47,13 @@ def run_row(run: Run) -> Row:
         "fingerprint": run.fingerprint,
         "source": run.source,
         "format": run.format,
-        "settings": json.dumps(run.settings, ensure_ascii=False),
+        "settings": Json(json.dumps(run.settings, ensure_ascii=False)),
         "n_units": len(starts_of_units(run.items["unit_id"])),
         "n_rows": len(run.items),
         "metrics": list(run.scores),
         "attributes": list(run.attributes),
-        "directions": json.dumps(run.directions),
-        "not_compared": json.dumps(run.not_compared, ensure_ascii=False),
+        "directions": Json(json.dumps(run.directions)),
+        "not_compared": Json(json.dumps(run.not_compared, ensure_ascii=False)),
         "groups": list(run.groups),
         "created_at": datetime.now(UTC),
     }
@@ -73,7 +74,7 @@ def _to_table(run: Run) -> pa.Table:
     return pa.table([run_ids, *run.items.columns, *lists], schema=STORED_ITEMS)
 
 
-def from_table(row: Row, table: pa.Table) -> Run:
+def from_table(row: RunRow, table: pa.Table) -> Run:
     size = len(table)
     values, statuses = (
         np.ascontiguousarray(pc.list_flatten(table[name]).to_numpy().reshape(size, -1).T)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from evalpair import tables
 from evalpair.errors import StoreError
 from evalpair.run import ITEMS
 
@@ -22,3 +23,9 @@ def read(path: Path) -> pa.Table:
             return file.read()
     except pa.ArrowInvalid as error:
         raise StoreError(f"{path} is damaged ({error}). Restore it from a backup.") from None
+
+
+def read_view(commit: Path, view: str) -> pa.Table:
+    """A commit's rows of one view. It has a file only for the views that it added rows to."""
+    path = commit / f"{view}.parquet"
+    return tables.upgraded(view, read(path)) if path.exists() else tables.schema(view).empty_table()

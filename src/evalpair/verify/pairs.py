@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from evalpair.hashing import digest
 from evalpair.plan import Metric
+from evalpair.rows.keys import STATUSES
 from evalpair.run import OK, TEXT, Codes, Floats, Indices, Score, hash_numbers, hash_text
 from evalpair.verify.datasets import Paired
-from evalpair.views import STATUSES
 
 Mask = NDArray[np.bool_]
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from evalpair.errors import InputError
 from evalpair.phrases import listing
 from evalpair.readers.assemble import Locate
+from evalpair.rows.keys import STATUSES
 from evalpair.run import UNGRADED, Codes
-from evalpair.views import STATUSES
 
 # "failed" is left out on purpose: it means a wrong answer as often as a crash.
 _SYNONYMS = {

@@ -1,0 +1,95 @@
+"""The ledger: the small views that tell a workspace's history."""
+
+from datetime import datetime
+from typing import Annotated, TypedDict
+
+from evalpair.rows.keys import ComparisonColumns, Decision, Json
+
+_RunIds = Annotated[list[str], "The runs compared."]
+_Contents = Annotated[list[str], "Recognise these runs under any label. Empty without results."]
+
+
+class LedgerPlace(TypedDict, total=False):
+    """Where a stored row is. These two are not columns of any view."""
+
+    commit: int
+    sequence: int
+
+
+class DecisionRow(ComparisonColumns, LedgerPlace, total=False):
+    decision: Annotated[Decision, "`pass`, `fail`, `inconclusive` or `not_comparable`."]
+    summary: Annotated[str, "The conclusion in plain words."]
+    next_step: Annotated[str, "What to do about it."]
+    blocking_gates: Annotated[list[str], "Gates that didn't pass."]
+    look: Annotated[int | None, "Which look at this candidate this is. Null if verification failed."]
+    preregistered: Annotated[
+        bool | None, "The rule was stored before any result from these runs. Null outside a workspace."
+    ]
+    post_hoc: Annotated[str | None, "The plan's reason for giving up control of the error rate."]
+    versions_tried: Annotated[int, "Candidates judged under this plan or rule so far."]
+    created_at: Annotated[datetime, "When it was judged."]
+    plan_hash: Annotated[str, "The plan, in `plans`."]
+    rule_hash: Annotated[str, "The part of the plan that decides a pass."]
+    baseline_run_ids: _RunIds
+    candidate_run_ids: _RunIds
+    left_out: Annotated[Json, "For each model: files that couldn't be read, and datasets that no rule covers."]
+    software_version: Annotated[str, "The evalpair version."]
+    previous_id: Annotated[str | None, "The comparison that `is_new` in the queue refers to."]
+    inputs_hash: Annotated[str, "The plan and runs together; unchanged inputs aren't judged again."]
+    gates_hash: Annotated[str, "Which gates there were; a pass stands only for those."]
+    evidence_hash: Annotated[str | None, "The scores that the gates saw; a new value is a new look."]
+    baseline_contents: _Contents
+    candidate_contents: _Contents
+    plans_in_force: Annotated[
+        list[str], "Hashes of the workspace's plans at the time; a rule not among them came later."
+    ]
+    stopped: Annotated[bool, "A stop rule was broken."]
+    methods: Annotated[Json, "The name of each method that produced the numbers and the decision."]
+
+
+class RunRow(LedgerPlace, total=False):
+    run_id: Annotated[str, "Identifies the model, dataset and content."]
+    model: Annotated[str, "Whose results, on what."]
+    dataset: Annotated[str, "Whose results, on what."]
+    fingerprint: Annotated[str, "Hash of the content."]
+    source: Annotated[str, "The file that it first came from."]
+    format: Annotated[str, "The file that it first came from."]
+    settings: Annotated[Json, "What the run was made with."]
+    n_units: Annotated[int, "Its size."]
+    n_rows: Annotated[int, "Its size."]
+    metrics: Annotated[list[str], "Its columns."]
+    attributes: Annotated[list[str], "Its columns."]
+    directions: Annotated[Json, "Which way is better, where the harness says."]
+    not_compared: Annotated[Json, "Metrics that have no per-item scores, and why."]
+    groups: Annotated[list[str], "Harness groups that hold the dataset."]
+    created_at: Annotated[datetime, "When it was ingested."]
+
+
+class SourceRow(LedgerPlace, total=False):
+    source: Annotated[str, "The file's path."]
+    folder_model: Annotated[str, "The model that it was filed under."]
+    stamp: Annotated[str, "Its size, times and reading options. An unchanged file isn't read again."]
+    run_ids: Annotated[list[str], "The runs that it gave."]
+    unreadable: Annotated[Json, "What couldn't be read, and why."]
+    created_at: Annotated[datetime, "When it was read."]
+
+
+class ReleaseRow(LedgerPlace, total=False):
+    model: Annotated[str, "The model."]
+    created_at: Annotated[datetime, "When its release was first recorded."]
+
+
+class SignatureRow(ComparisonColumns, LedgerPlace, total=False):
+    decision: Annotated[Decision, "What the statistics said."]
+    action: Annotated[str, "`adopted` or `declined`."]
+    signed_by: Annotated[str, "Who, and why."]
+    reason: Annotated[str, "Who, and why."]
+    created_at: Annotated[datetime, "When."]
+
+
+class PlanRow(LedgerPlace, total=False):
+    plan_hash: Annotated[str, "The whole plan, and the part that decides a pass."]
+    rule_hash: Annotated[str, "The whole plan, and the part that decides a pass."]
+    plan: Annotated[str, "Its name."]
+    definition: Annotated[Json, "The plan itself, with the value that each default had."]
+    created_at: Annotated[datetime, "When it was first seen."]
