@@ -3,8 +3,6 @@
 import asyncio
 import os
 import signal
-import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -20,6 +18,7 @@ from evalpair.errors import EvalpairError
 from evalpair.flows.events import RELEASED
 from evalpair.flows.judge import judge
 from evalpair.flows.server import LocalServer
+from evalpair.flows.watchdog import watch
 from evalpair.settings import Settings
 from evalpair.workspace import Workspace
 
@@ -56,7 +55,10 @@ def serve_deployments(
     runner.add_deployment(judge.to_deployment(f"{prefix}on-release", triggers=[trigger], **common))
     with get_client(sync_client=True) as client:
         client.create_flow_run_from_deployment(nightly, name="catch-up")
-    threading.Thread(target=_stop_on_fault, args=(workspace, server, runner), daemon=True).start()
+    watch(
+        should_stop=lambda: runner.started and _fault(workspace, server) is not None,
+        stop=lambda: os.kill(os.getpid(), signal.SIGTERM),
+    )
     ready()
     with suppress(KeyboardInterrupt, TerminationSignal):
         asyncio.run(runner.start())
@@ -70,10 +72,3 @@ def _fault(workspace: Workspace, server: LocalServer | None) -> str | None:
     if server and server.process and server.process.poll() is not None:
         return f"The Prefect server stopped. See {server.log_file}."
     return None
-
-
-def _stop_on_fault(workspace: Workspace, server: LocalServer | None, runner: Runner) -> None:
-    while not _fault(workspace, server):
-        time.sleep(POLL_SECONDS)
-    if runner.started:
-        os.kill(os.getpid(), signal.SIGTERM)

@@ -13,9 +13,9 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from evalpair.errors import EvalpairError
 from evalpair.flows.artifacts import publish_artifacts
 from evalpair.flows.events import released_model
-from evalpair.flows.lifetime import end_with_serve
 from evalpair.flows.notify import notify
 from evalpair.flows.steps import steps_as_tasks
+from evalpair.flows.watchdog import end_with_serve
 from evalpair.pipeline.outcome import Outcome, Problem, save_flow_problems
 from evalpair.pipeline.releases import record_release
 from evalpair.pipeline.workspace_run import run_workspace

@@ -123,10 +123,11 @@ def _started(workspace: Workspace, lasting_port: int | None) -> Iterator[LocalSe
         "PREFECT_UI_STATIC_DIRECTORY": str(workspace.state / "prefect" / "ui"),
     }
     mode = "temporary" if lasting_port is None else "lasting"
+    arguments = [str(listener.fileno()), str(os.getpid()), mode]
     with listener, server.log_file.open("wb") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "evalpair.flows.server_process", str(listener.fileno()), mode],
-            stdin=subprocess.PIPE,
+            [sys.executable, "-P", "-m", "evalpair.flows.server_process", *arguments],
+            stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             env=environment,
@@ -139,8 +140,9 @@ def _started(workspace: Workspace, lasting_port: int | None) -> Iterator[LocalSe
         yield LocalServer(workspace, server.port, process)
     finally:
         _address_file(workspace).unlink(missing_ok=True)
+        process.terminate()
         try:
-            process.communicate(timeout=SHUTDOWN_SECONDS)
+            process.wait(timeout=SHUTDOWN_SECONDS)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()

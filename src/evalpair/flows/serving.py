@@ -1,10 +1,11 @@
 """`evalpair serve`: a Prefect server if there is none, and the two deployments on it."""
 
+import os
 import signal
 from collections.abc import Callable
 
-from evalpair.flows.lifetime import adopt_flow_runs
 from evalpair.flows.server import prefect_api, quieten
+from evalpair.flows.watchdog import SERVE_PID_VARIABLE
 from evalpair.settings import Settings
 from evalpair.store.commits import Store
 from evalpair.workspace import Workspace
@@ -17,7 +18,7 @@ def serve(
 ) -> None:
     Store(workspace)  # refuses a newer store before anything starts
     quieten()
-    adopt_flow_runs()
+    os.environ[SERVE_PID_VARIABLE] = str(os.getpid())  # flow runs inherit it, and end when this process does
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stop during start-up also cleans up
     with prefect_api(workspace, port) as server:
         from evalpair.flows.connection import require_api
