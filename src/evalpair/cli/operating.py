@@ -21,7 +21,7 @@ from evalpair.workspace import Workspace
 def serve(port: int, workspace: Workspace, **overrides: str | None) -> None:
     """Judge every night and on every release, until stopped.
 
-    Starts a Prefect server on loopback, unless PREFECT_API_URL names one.
+    Starts a Prefect server on loopback, unless PREFECT_API_URL or your Prefect profile names one.
     """
     from evalpair.flows.serving import serve as serve_workspace
     from evalpair.settings import load_settings

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from evalpair.flows.configured_api import configured_api_url
 from evalpair.flows.server import prefect_api, quieten, served_server
 from evalpair.pipeline.outcome import Outcome
 from evalpair.workspace import Workspace
@@ -35,7 +36,7 @@ def run_flow(workspace: Workspace, announce: Callable[[str], None]) -> Outcome:
 def announce_release(workspace: Workspace, model: str) -> str | None:
     """Emits the event, or returns why it couldn't."""
     quieten()
-    if not os.environ.get("PREFECT_API_URL"):
+    if not configured_api_url():
         if not (server := served_server(workspace)):
             return "No server is running for this workspace"
         os.environ.update(server.client_environment())

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from evalpair.errors import EvalpairError
 from evalpair.files import is_locked, replace_file
+from evalpair.flows.configured_api import configured_api_url
 from evalpair.workspace import Workspace
 
 HOST = "127.0.0.1"
@@ -82,11 +83,12 @@ def quieten() -> None:
 
 @contextmanager
 def prefect_api(workspace: Workspace, lasting_port: int | None = None) -> Iterator[LocalServer | None]:
-    """Points this process at PREFECT_API_URL, the workspace's running server, or a new one, in that order.
+    """Uses the server in Prefect's settings, or else the workspace's running server, or else a new one.
 
+    Yields None in the first case.
     A new server starts while the caller imports Prefect: call `wait_until_ready` before using it.
     """
-    if os.environ.get("PREFECT_API_URL"):
+    if configured_api_url():
         yield None
         return
     (workspace.state / "prefect").mkdir(mode=0o700, parents=True, exist_ok=True)
