@@ -1,17 +1,37 @@
 #!/usr/bin/env bash
 # Sends evalpair.model.released from a CI job or a registry's hook that has no evalpair: send-release.sh MODEL
-# Needs PREFECT_API_URL and PREFECT_API_AUTH_STRING.
+# Needs PREFECT_API_URL, and PREFECT_API_AUTH_STRING if the server has a password.
 set -euo pipefail
 
-python3 - "$1" <<'PYTHON' | curl --fail-with-body --silent --show-error "$PREFECT_API_URL/events" \
-    --config <(printf 'user = "%s"\n' "$PREFECT_API_AUTH_STRING") \
-    --header "Content-Type: application/json" --data @-
-import datetime, json, sys, uuid
+model=${1:?Usage: send-release.sh MODEL}
+api=${PREFECT_API_URL:?Set PREFECT_API_URL to the address of the Prefect API}
+api=${api%/}
+event_id=$(python3 -c 'import uuid; print(uuid.uuid4())')
+csrf_token=
 
-model = sys.argv[1]
+# Secrets reach curl through a file descriptor, because other users can read its arguments.
+secret_options() {
+    if [[ -n ${PREFECT_API_AUTH_STRING:-} ]]; then
+        printf 'user = "%s"\n' "$(sed 's/[\\"]/\\&/g' <<<"$PREFECT_API_AUTH_STRING")"
+    fi
+    if [[ -n $csrf_token ]]; then
+        printf 'header = "%s"\n' "Prefect-Csrf-Token: $csrf_token" "Prefect-Csrf-Client: $event_id"
+    fi
+}
+
+# A server without CSRF protection refuses this request. Any other fault is reported when the event is sent.
+if answer=$(curl --fail --silent --config <(secret_options) "$api/csrf-token?client=$event_id"); then
+    csrf_token=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["token"])' <<<"$answer")
+fi
+
+python3 - "$model" "$event_id" <<'PYTHON' | curl --fail-with-body --silent --show-error "$api/events" \
+    --config <(secret_options) --header "Content-Type: application/json" --data @-
+import datetime, json, sys
+
+model, event_id = sys.argv[1:]
 print(json.dumps([{
     "event": "evalpair.model.released",
-    "id": str(uuid.uuid4()),
+    "id": event_id,
     "occurred": datetime.datetime.now(datetime.timezone.utc).isoformat(),
     "resource": {"prefect.resource.id": f"evalpair.model.{model}"},
     "payload": {"model": model},
