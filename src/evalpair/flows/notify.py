@@ -1,7 +1,8 @@
-"""Telling people of new decisions. Each channel remembers how far it got, so a crash loses no message."""
+"""Sends notifications of new decisions. Each channel remembers how far it got, so a crash loses no message."""
 
 import html
 import json
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 
 import httpx
 from filelock import FileLock
+from prefect.blocks.abstract import NotificationError
 from prefect.blocks.core import Block
 
 from evalpair.files import read_state, replace_file
@@ -20,10 +22,12 @@ from evalpair.tables import Row
 from evalpair.workspace import Workspace
 
 TIMEOUT_SECONDS = 15
+# These statuses reject one message for its content. Any other failure may pass or be put right, so it is retried.
+REFUSALS = (400, 409, 413, 422)
 
 
 def notify(workspace: Workspace, settings: Settings) -> list[Problem]:
-    """Sends what each channel still owes. A new channel starts with the last day's decisions."""
+    """Sends each channel the decisions that it hasn't had. A new channel starts with the last day's decisions."""
     channels: dict[str, Callable[[Row], None]] = {"events": lambda row: events.send([events.decision_event(row)])}
     if settings.notify_url:
         channels["notify_url"] = partial(_post, settings.notify_url)
@@ -42,18 +46,36 @@ def notify(workspace: Workspace, settings: Settings) -> list[Problem]:
                 try:
                     deliver(row)
                 except Exception as error:  # a block can raise anything, and its text may hold a secret URL
-                    cause = (
-                        f"HTTP {error.response.status_code}"
-                        if isinstance(error, httpx.HTTPStatusError)
-                        else type(error).__name__
-                    )
-                    problems.append(
-                        Problem(name, f"Sending decisions through {name} failed ({cause}). The next run tries again.")
-                    )
-                    break
+                    status = _http_status(error)
+                    if status not in REFUSALS:
+                        cause = f"HTTP {status}" if status else type(error).__name__
+                        message = f"Sending decisions through {name} failed ({cause}). The next run tries again."
+                        problems.append(Problem(name, message))
+                        break
+                    problems.append(_record_refusal(workspace, name, row, status))
                 sent[name] += 1
                 replace_file(path, json.dumps(sent))
     return problems
+
+
+def _http_status(error: Exception) -> int | None:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code
+    # Most of Prefect's blocks send through Apprise, which gives the status only in its log.
+    if isinstance(error, NotificationError) and (found := re.search(r"error=(\d{3})\b", error.log)):
+        return int(found[1])
+    return None
+
+
+def _record_refusal(workspace: Workspace, channel: str, row: Row, status: int) -> Problem:
+    """Also writes it to a log, because the next run replaces this run's problems."""
+    message = (
+        f"{channel} refused the message about {row['candidate']} (HTTP {status}), so it won't be sent again. "
+        f"The decision was {row['decision']}, in comparison {row['comparison_id']}."
+    )
+    with (workspace.state / "refused.log").open("a", encoding="utf-8") as log:
+        print(datetime.now(UTC).isoformat(timespec="seconds"), message, file=log)
+    return Problem(channel, message)
 
 
 def _headline(row: Row) -> str:
@@ -73,4 +95,5 @@ def _post(url: str, row: Row) -> None:
 
 def _use_block(slug: str, row: Row) -> None:
     block: Any = Block.load(slug)
-    block.notify(_for_chat(f"{row['summary']} {row['next_step']}"), subject=_for_chat(_headline(row)))
+    with block.raise_on_failure():  # by default, most blocks return normally when sending fails
+        block.notify(_for_chat(f"{row['summary']} {row['next_step']}"), subject=_for_chat(_headline(row)))
