@@ -17,6 +17,7 @@ from prefect.types.entrypoint import EntrypointType
 from evalpair.errors import EvalpairError
 from evalpair.flows.events import RELEASED
 from evalpair.flows.judge import judge
+from evalpair.flows.orphans import crash_orphaned_runs, serve_marked_alive
 from evalpair.flows.server import LocalServer
 from evalpair.flows.watchdog import watch
 from evalpair.settings import Settings
@@ -35,7 +36,7 @@ def schedule_of(settings: Settings) -> Any:
         return Cron(settings.cron, timezone=settings.timezone)
     except ValueError:
         raise EvalpairError(
-            f"cron: '{settings.cron}' is not a cron expression. Two every night is '0 2 * * *'."
+            f"cron: '{settings.cron}' is not a cron expression. For 02:00 every night, use '0 2 * * *'."
         ) from None
 
 
@@ -48,20 +49,22 @@ def serve_deployments(
         "entrypoint_type": EntrypointType.MODULE_PATH,
     }
     trigger = DeploymentEventTrigger(expect={RELEASED}, parameters={"release": WHOLE_PAYLOAD})
-    # The runner's own limit dies with it; a deployment's would stay held for minutes after a kill.
+    # The limit is on the runner, because a deployment's concurrency slot stays taken for minutes after a kill.
     runner: Any = Runner(name="evalpair", limit=1, query_seconds=POLL_SECONDS)
     prefix = settings.deployment_prefix
     nightly = runner.add_deployment(judge.to_deployment(f"{prefix}nightly", schedule=schedule_of(settings), **common))
-    runner.add_deployment(judge.to_deployment(f"{prefix}on-release", triggers=[trigger], **common))
-    with get_client(sync_client=True) as client:
-        client.create_flow_run_from_deployment(nightly, name="catch-up")
-    watch(
-        should_stop=lambda: runner.started and _fault(workspace, server) is not None,
-        stop=lambda: os.kill(os.getpid(), signal.SIGTERM),
-    )
-    ready()
-    with suppress(KeyboardInterrupt, TerminationSignal):
-        asyncio.run(runner.start())
+    on_release = runner.add_deployment(judge.to_deployment(f"{prefix}on-release", triggers=[trigger], **common))
+    with serve_marked_alive(workspace) as marker:
+        crash_orphaned_runs(workspace, {nightly, on_release}, marker)
+        with get_client(sync_client=True) as client:
+            client.create_flow_run_from_deployment(nightly, name="catch-up")
+        watch(
+            should_stop=lambda: runner.started and _fault(workspace, server) is not None,
+            stop=lambda: os.kill(os.getpid(), signal.SIGTERM),
+        )
+        ready()
+        with suppress(KeyboardInterrupt, TerminationSignal):
+            asyncio.run(runner.start())
     if fault := _fault(workspace, server):
         raise ConnectionError(fault)
 

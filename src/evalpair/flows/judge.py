@@ -14,6 +14,8 @@ from evalpair.errors import EvalpairError
 from evalpair.flows.artifacts import publish_artifacts
 from evalpair.flows.events import released_model
 from evalpair.flows.notify import notify
+from evalpair.flows.orphans import run_marked_alive
+from evalpair.flows.queued_releases import merge_queued_releases
 from evalpair.flows.steps import steps_as_tasks
 from evalpair.flows.watchdog import end_with_serve
 from evalpair.pipeline.outcome import Outcome, Problem, save_flow_problems
@@ -46,7 +48,8 @@ def judge(workspace: str, release: Any = None) -> State[Any]:
     watching = caller.get()
     try:
         place = Workspace.at(workspace)
-        outcome = _work(place, release, watching or Caller())
+        with run_marked_alive(place):
+            outcome = _work(place, release, watching or Caller())
     except Exception as error:
         if not watching:  # Prefect's own logs are kept off the console
             print(printable(f"The run failed: {error}"), flush=True)
@@ -77,6 +80,7 @@ def _work(workspace: Workspace, release: object, watching: Caller) -> Outcome:
             record_release(Store(workspace), released_model(release))
         except EvalpairError as error:
             problems.append(Problem("release event", str(error)))
+    merge_queued_releases(workspace)
     settings = load_settings(workspace)
     with steps_as_tasks(settings.dask, watching.announce) as runner:
         outcome = run_workspace(workspace, runner)
