@@ -44,7 +44,7 @@ def percent(share: float | None, *, signed: bool = False) -> str:
     if share is None or not math.isfinite(share):
         return "n/a"
     text = f"{share:{'+' if signed else ''}.{0 if abs(share) >= 0.1 else 1}%}"
-    if 0.995 <= share < 1:  # neither certainty nor impossibility comes from rounding
+    if 0.995 <= share < 1:  # rounding must not suggest 100% or 0%
         return "over 99%"
     return "under 0.1%" if 0 < share < 0.0005 else text
 
@@ -56,9 +56,13 @@ def count(amount: int, noun: str) -> str:
 
 def listing(names: Sequence[object], most: int = 5, total: int | None = None) -> str:
     rest = (len(names) if total is None else total) - min(len(names), most)
-    words = [*map(str, names[:most]), *[f"{rest:,} more"] * bool(rest)]
+    words = [str(name) for name in names[:most]]
+    if rest:
+        words.append(f"{rest:,} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def _side(value: float, limit: float) -> int:
-    return int(value > limit) - int(value < limit)
+    if value > limit:
+        return 1
+    return -1 if value < limit else 0

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def view_rows(tables: "Tables") -> dict[str, Any]:
-    """Every view but `deltas`, which has a row for each unit."""
+    """The rows of every view except `deltas`, which has a row for each unit."""
     return {view: table.to_pylist() for view, table in tables.items() if view != "deltas"}
 
 

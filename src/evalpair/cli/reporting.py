@@ -1,11 +1,11 @@
 """Commands for the people who read and approve a decision.
 
-Where they take an ID, its first characters will do, as will a candidate's name for its latest decision.
+An ID can be shortened to its first characters. A candidate's name stands for its latest decision.
 """
 
 import getpass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,6 +16,8 @@ from evalpair.phrases import listing
 from evalpair.workspace import Workspace
 
 if TYPE_CHECKING:
+    from evalpair.rows.comparison import QueueRow
+    from evalpair.rows.ledger import DecisionRow
     from evalpair.store.commits import Store
 
 output_file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
@@ -35,6 +37,8 @@ output_file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 @options.workspace_folder
 def inspect(
     comparison_id: str | None,
+    metric: str | None,
+    dataset: str | None,
     reason: str | None,
     slice_name: str | None,
     only_new: bool,
@@ -43,7 +47,6 @@ def inspect(
     csv_file: Path | None,
     as_json: bool,
     workspace: Workspace,
-    **names: str | None,
 ) -> None:
     """Show the units to open next. ID may be a candidate's name; the default is the newest comparison."""
     from evalpair.report.cells import DECISION_LABELS
@@ -54,15 +57,14 @@ def inspect(
 
     store = Store(workspace)
     decision = store.find_decision(comparison_id)
-    queue = store.load_comparisons([decision], ["inspection_queue"])["inspection_queue"].to_pylist()
-    for column, wanted in names.items():
-        known = sorted({entry[column] for entry in queue})
-        if wanted and wanted.casefold() not in map(str.casefold, known):
-            raise EvalpairError(f"The queue has no {column} '{wanted}'. It has: {listing(known, 20) or 'no entries'}.")
+    queue: list[QueueRow] = store.load_comparisons([decision], ["inspection_queue"])["inspection_queue"].to_pylist()
+    _check_in_queue("metric", metric, {entry["metric"] for entry in queue})
+    _check_in_queue("dataset", dataset, {entry["dataset"] for entry in queue})
     entries = [
         entry
         for entry in queue
-        if all(entry[column].casefold() == wanted.casefold() for column, wanted in names.items() if wanted)
+        if (not metric or entry["metric"].casefold() == metric.casefold())
+        and (not dataset or entry["dataset"].casefold() == dataset.casefold())
         and (reason or "").replace(" ", "_") in entry["reason"]
         and (not slice_name or slice_name in (entry["slices"] or []))
         and (entry["is_new"] or not only_new)
@@ -117,18 +119,22 @@ def sign(comparison_id: str, adopt: bool | None, reason: str, signed_by: str | N
 
     if adopt is None or not reason.strip() or not comparison_id:
         raise click.UsageError("Give an ID, --adopt or --decline, and a --reason that isn't empty.")
-    store, action, signed_by = (
-        Store(workspace),
-        "adopted" if adopt else "declined",
-        (signed_by or "").strip() or getpass.getuser(),
-    )
+    store = Store(workspace)
+    action = "adopted" if adopt else "declined"
+    signed_by = (signed_by or "").strip() or getpass.getuser()
     decision = store.find_decision(comparison_id)
     record_signature(store, decision, action, signed_by, reason)
     say(f"Recorded: {signed_by} {action} {decision['candidate']}, whose decision is {decision['decision']}.")
     _note_if_superseded(store, decision)
 
 
-def _note_if_superseded(store: "Store", decision: dict[str, Any]) -> None:
+def _check_in_queue(column: str, wanted: str | None, known: set[str]) -> None:
+    if wanted and wanted.casefold() not in map(str.casefold, known):
+        choices = listing(sorted(known), 20) or "no entries"
+        raise EvalpairError(f"The queue has no {column} '{wanted}'. It has: {choices}.")
+
+
+def _note_if_superseded(store: "Store", decision: "DecisionRow") -> None:
     if decision not in store.latest_decisions():
         click.echo("A later comparison has superseded this one.")
 

@@ -65,10 +65,10 @@ def as_svg(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Markup]:
     @wraps(draw)
     def render(*arguments: Arguments.args, **options: Arguments.kwargs) -> Markup:
         stream = io.StringIO()
-        with rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # of glyphs that only the browser has
+        with rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # the browser has the missing glyphs
             figure: Any = draw(*arguments, **options).figure
             FigureCanvasSVG(figure).print_svg(stream, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         svg = stream.getvalue()
-        return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))  # a page holds many figures
+        return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))  # ids would clash between figures
 
     return render

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 
 from evalpair.phrases import listing, number
-from evalpair.report.cells import DECISION_LABELS, Views, by_comparison, result_cells, result_title, slice_cells
+from evalpair.report.cells import DECISION_LABELS, by_comparison, result_cells, result_title, slice_cells
+from evalpair.report.comparison_rows import ComparisonRows, rows_of_result
 from evalpair.report.terminal import say, show_table
-from evalpair.tables import Row, Tables
+from evalpair.rows.comparison import (
+    CheckRow,
+)
+from evalpair.tables import Tables
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow", "not_comparable": "bold magenta"}
 NOTES_SHOWN, SLICES_SHOWN = 8, 12
@@ -13,21 +17,23 @@ NOTES_SHOWN, SLICES_SHOWN = 8, 12
 
 def show_comparisons(tables: Tables) -> None:
     for views in by_comparison(tables):
-        _show(views)
+        _show_comparison(views)
         say()
 
 
-def _show(views: Views) -> None:
+def _show_comparison(views: ComparisonRows) -> None:
     (decision,) = views["decisions"]
-    stored = f"  (plan {decision['plan']}, id {decision['comparison_id']})" * (decision["preregistered"] is not None)
-    heading = f"{DECISION_LABELS[decision['decision']]}  {decision['candidate']} against {decision['baseline']}{stored}"
+    heading = f"{DECISION_LABELS[decision['decision']]}  {decision['candidate']} against {decision['baseline']}"
+    is_stored = decision["preregistered"] is not None
+    if is_stored:
+        heading += f"  (plan {decision['plan']}, id {decision['comparison_id']})"
     say(heading, _STYLES[decision["decision"]])
     show_table([result_cells(row) for row in views["results"]])
     say(decision["summary"])
-    if views["slices"] and decision["preregistered"] is None:  # a workspace has its reports for this
+    if views["slices"] and not is_stored:  # in a workspace, the reports show the slices
         _show_slices(views)
     checks = [row for row in views["checks"] if row["message"] not in decision["summary"]]
-    notes = [*_grouped(checks), *_details(views)]
+    notes = [*_check_notes(checks), *_result_notes(views)]
     for note in notes[:NOTES_SHOWN]:
         say(f"  {note}", "dim")
     if len(notes) > NOTES_SHOWN:
@@ -35,19 +41,17 @@ def _show(views: Views) -> None:
     say(f"Next: {decision['next_step']}")
 
 
-def _show_slices(views: Views) -> None:
+def _show_slices(views: ComparisonRows) -> None:
     for result in views["results"]:
-        slices = [row for row in views["slices"] if row["result_id"] == result["result_id"]]
+        slices = rows_of_result(views["slices"], result)
         largest = sorted(slices, key=lambda row: (not row["against_the_mean"], -abs(row["share_of_change"] or 0)))
         if slices:
-            say(
-                f"Slices of {result_title(result)}"
-                + f" ({SLICES_SHOWN} of {len(slices)})" * (len(slices) > SLICES_SHOWN)
-            )
+            shown = f" ({SLICES_SHOWN} of {len(slices)})" if len(slices) > SLICES_SHOWN else ""
+            say(f"Slices of {result_title(result)}{shown}")
             show_table([slice_cells(row, result["alpha"]) for row in largest[:SLICES_SHOWN]])
 
 
-def _grouped(checks: Sequence[Row]) -> list[str]:
+def _check_notes(checks: Sequence[CheckRow]) -> list[str]:
     datasets: dict[tuple[str, str], list[str]] = {}
     for row in checks:
         datasets.setdefault((row["severity"], row["message"]), []).extend(filter(None, [row["dataset"]]))
@@ -57,7 +61,7 @@ def _grouped(checks: Sequence[Row]) -> list[str]:
     ]
 
 
-def _details(views: Views) -> list[str]:
+def _result_notes(views: ComparisonRows) -> list[str]:
     titles = {row["result_id"]: result_title(row) for row in views["results"]}
     notes = [f"flag ({titles[row['result_id']]}): {row['message']} {row['next_step']}" for row in views["flags"]]
     for row in views["results"]:

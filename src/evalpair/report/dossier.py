@@ -4,32 +4,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalpair.plan import Plan
-from evalpair.report.cells import Views
-from evalpair.tables import Row
+from evalpair.report.comparison_rows import ComparisonRows, rows_of_result
+from evalpair.rows.comparison import (
+    ResultRow,
+)
+from evalpair.rows.ledger import DecisionRow, RunRow, SignatureRow
 
-_GRAVITY = ("fail", "inconclusive", "pass", None)
+_WORST_FIRST = ("fail", "inconclusive", "pass", None)
 
 
 @dataclass(frozen=True)
 class Dossier:
-    views: Views
+    views: ComparisonRows
     plan: Plan
-    runs: Sequence[Row]
-    signatures: Sequence[Row] = ()  # of this plan and candidate, on any comparison
-    successor: str | None = None  # the latest comparison of this plan and candidate, if this is not it
+    runs: Sequence[RunRow]
+    signatures: Sequence[SignatureRow] = ()  # from every comparison of this plan and candidate
+    successor: str | None = None  # the id of the latest comparison, if a later one has replaced this one
 
     @property
-    def decision(self) -> Row:
+    def decision(self) -> DecisionRow:
         return self.views["decisions"][0]
 
     @property
-    def results(self) -> list[Row]:
-        """Those that block the decision first, and monitors last."""
-        return sorted(self.views["results"], key=lambda row: _GRAVITY.index(self.status(row)))
+    def results(self) -> list[ResultRow]:
+        """The results, with those that block the decision first and monitored metrics last."""
+        return sorted(self.views["results"], key=lambda row: _WORST_FIRST.index(self.status(row)))
 
-    def status(self, result: Row) -> str | None:
-        """That of the result's gravest gate."""
-        return min((gate["status"] for gate in self.of("gates", result)), key=_GRAVITY.index, default=None)
-
-    def of(self, view: str, result: Row) -> list[Row]:
-        return [row for row in self.views[view] if row["result_id"] == result["result_id"]]
+    def status(self, result: ResultRow) -> str | None:
+        """The worst status among the result's gates, or None if it has no gate."""
+        gates = rows_of_result(self.views["gates"], result)
+        return min((gate["status"] for gate in gates), key=_WORST_FIRST.index, default=None)

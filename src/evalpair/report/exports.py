@@ -5,17 +5,20 @@ import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from evalpair.errors import EvalpairError
 from evalpair.json_text import to_json
 from evalpair.report.dossier import Dossier
 from evalpair.report.markdown import record_markdown
 from evalpair.report.record import swap_record
-from evalpair.tables import Row
+from evalpair.rows.comparison import (
+    QueueRow,
+)
 from evalpair.views import COMPARISON_VIEWS
 
 FORMATS = ("html", "md", "json")
-# A spreadsheet would run the first kind as a formula, and turn the others into another number or a date.
+# Text that a spreadsheet would run as a formula, or change into a different number or a date.
 _NOT_LEFT_AS_TEXT = re.compile(
     r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]|(0\d+|\d{12,}|\d*\.\d*0|[\d.]+e[+-]?\d+|\d+([-/:]\d+)+)$",
     re.IGNORECASE,
@@ -42,23 +45,42 @@ def render(dossiers: Sequence[Dossier], format: str) -> str:
     return to_json(records[0] if len(records) == 1 else records) + "\n"
 
 
-def queue_csv(entries: Sequence[Row]) -> str:
+def queue_csv(entries: Sequence[QueueRow]) -> str:
     stream = io.StringIO()
-    stream.write("\N{ZERO WIDTH NO-BREAK SPACE}")  # Excel takes a file without this mark for a legacy encoding
+    stream.write("\N{ZERO WIDTH NO-BREAK SPACE}")  # without this mark, Excel assumes a legacy encoding
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COMPARISON_VIEWS["inspection_queue"].columns)
-    for entry in (entry | {"slices": "; ".join(entry["slices"] or [])} for entry in entries):
+    for entry in entries:
+        cells = {**entry, "slices": "; ".join(entry["slices"] or [])}
         writer.writerow(
-            "'" + cell if isinstance(cell, str) and _NOT_LEFT_AS_TEXT.match(cell) else cell for cell in entry.values()
+            "'" + cell if isinstance(cell, str) and _NOT_LEFT_AS_TEXT.match(cell) else cell for cell in cells.values()
         )
     return stream.getvalue()
 
 
-def _record_fields(dossier: Dossier) -> Row:
-    tables = ("decisions", "gates", "results", "sensitivity", "costs", "slices", "flags", "checks")
+def _record_fields(dossier: Dossier) -> dict[str, object]:
+    views = dossier.views
     return {
         "record": {entry.key: entry.lines for entry in swap_record(dossier)},
-        "plan": dossier.plan.model_dump(mode="json", exclude_defaults=True),
+        "plan": _without_empty(dossier.plan.model_dump(mode="json")),
         "runs": dossier.runs,
         "signatures": dossier.signatures,
-    } | {view: dossier.views[view] for view in tables}
+        "decisions": views["decisions"],
+        "gates": views["gates"],
+        "results": views["results"],
+        "sensitivity": views["sensitivity"],
+        "costs": views["costs"],
+        "slices": views["slices"],
+        "flags": views["flags"],
+        "checks": views["checks"],
+    }
+
+
+def _without_empty(value: Any) -> Any:
+    """Leaves out keys that hold None, an empty list or an empty mapping, at any depth. Zero and False stay."""
+    if isinstance(value, list):
+        return [_without_empty(item) for item in value]
+    if isinstance(value, dict):
+        fields = {key: _without_empty(item) for key, item in value.items()}
+        return {key: item for key, item in fields.items() if item not in (None, [], {})}
+    return value

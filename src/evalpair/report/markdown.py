@@ -10,7 +10,7 @@ from evalpair.report.terminal import printable
 
 
 def escaped(text: object) -> str:
-    """Text that stays text: no markup, HTML, link, mention or table cell can start inside it."""
+    """Escapes text so that it cannot start markup, HTML, a link, a mention or a table cell."""
     one_line = " ".join(printable(text).split())
     marked = re.sub(
         r"[\\`*\[\]<>|~&$#]|\b_|_\b|^[-+](?![\d.])|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.", r"\\\g<0>", one_line

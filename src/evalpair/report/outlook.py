@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from evalpair.phrases import number, percent
 from evalpair.report.terminal import say, show_table
-from evalpair.tables import Row
+from evalpair.rows.power import PowerRow
 
 
-def show_outlook(target: float, gates: Sequence[Row], joint_power: float | None, left_out: Sequence[str]) -> None:
+def show_outlook(target: float, gates: Sequence[PowerRow], joint_power: float | None, left_out: Sequence[str]) -> None:
     is_joint = any(row["units_needed_jointly"] != row["units_needed"] for row in gates)
     show_table([_cells(row, is_joint, any(row["cluster_size"] > 1 for row in gates)) for row in gates])
     say(f"Sizes and margins are for {percent(target)} power, at a one-sided alpha of {number(gates[0]['alpha'])}.")
@@ -20,13 +20,15 @@ def show_outlook(target: float, gates: Sequence[Row], joint_power: float | None,
     if any(row["units_needed"] is None for row in gates):
         say("Where no size is shown, the assumed value is at or beyond the limit, and no amount of data would pass.")
     if is_joint:
-        chance = f" At these sizes all pass together {percent(joint_power)} of the time." * (joint_power is not None)
+        chance = ""
+        if joint_power is not None:
+            chance = f" At these sizes all pass together {percent(joint_power)} of the time."
         say(f"Every gate must pass, so each needs the larger joint size.{chance} Gates that move together do better.")
     for reason in left_out:
         say(f"Left out, {reason}", "yellow")
 
 
-def _cells(row: Row, is_joint: bool, is_clustered: bool) -> dict[str, str]:
+def _cells(row: PowerRow, is_joint: bool, is_clustered: bool) -> dict[str, str]:
     def size(value: int | None) -> str:
         return "none" if value is None else f"{value:,}"
 

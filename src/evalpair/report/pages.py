@@ -11,13 +11,21 @@ from markupsafe import Markup, escape
 
 from evalpair import phrases
 from evalpair.report import cells, plots
+from evalpair.report.comparison_rows import rows_of_result
 from evalpair.report.dossier import Dossier
 from evalpair.report.forest import forest
 from evalpair.report.record import swap_record
 from evalpair.report.terminal import printable
-from evalpair.tables import Row
+from evalpair.rows.comparison import (
+    ClusterRow,
+    CostRow,
+    QueueRow,
+    ResultRow,
+    SliceRow,
+)
+from evalpair.rows.ledger import DecisionRow, SignatureRow
 
-# A page stays light enough to open, and says where the rest is.
+# These limits keep a page quick to open. The page says where to find what it leaves out.
 FOREST_ROWS, DETAILED_RESULTS, BARS, QUEUE_ENTRIES = 30, 4, 10, 600
 QUEUE_TEXT_BYTES = 1_500_000
 
@@ -27,9 +35,9 @@ class PlanHistory:
     """A plan's latest decisions, oldest first, and one gate's results for the most recent of them."""
 
     name: str
-    decisions: Sequence[Row]
-    results: Mapping[str, Row]  # by comparison
-    signatures: Mapping[str, Row]  # the latest, by candidate
+    decisions: Sequence[DecisionRow]
+    results: Mapping[str, ResultRow]  # by comparison
+    signatures: Mapping[str, SignatureRow]  # the latest, by candidate
 
 
 def report_page(dossiers: Sequence[Dossier]) -> str:
@@ -37,7 +45,7 @@ def report_page(dossiers: Sequence[Dossier]) -> str:
 
 
 def index_page(histories: Sequence[PlanHistory]) -> str:
-    def plot(history: PlanHistory) -> Any:
+    def plot(history: PlanHistory) -> Markup | None:
         shown = [row for row in history.decisions if row["comparison_id"] in history.results]
         results = [history.results[row["comparison_id"]] for row in shown]
         return _in_both_widths(partial(plots.over_time, shown, results)) if shown else None
@@ -63,51 +71,55 @@ def _comparison(dossier: Dossier) -> dict[str, Any]:
         "n_unplotted": len(results[FOREST_ROWS:]),
         "details": [_detail(dossier, row) for row in estimated[:DETAILED_RESULTS]],
         "cost_plot": _cost_plot(views["costs"], estimated),
-        "missing": [(row, dossier.of("sensitivity", row)) for row in results if row["n_missing"]],
+        "missing": [(row, rows_of_result(dossier.views["sensitivity"], row)) for row in results if row["n_missing"]],
         "queue": _within_budget(queue[:QUEUE_ENTRIES]),
         "record": swap_record(dossier),
     }
 
 
 def _in_both_widths(draw: Callable[..., Markup]) -> Markup:
-    """The style sheet shows the second on a phone."""
+    """Draws a wide and a narrow figure. The style sheet shows the narrow one on phones."""
     return draw(narrow=False) + draw(narrow=True)
 
 
-def _within_budget(queue: Sequence[Row]) -> Sequence[Row]:
-    texts = ("input", "baseline_output", "candidate_output")
-    sizes = accumulate(sum(len(escape(entry[name] or "").encode()) for name in texts) for entry in queue)
+def _within_budget(queue: Sequence[QueueRow]) -> Sequence[QueueRow]:
+    """The first entries whose text fits in the page, and always at least one."""
+    texts = ((entry["input"], entry["baseline_output"], entry["candidate_output"]) for entry in queue)
+    sizes = accumulate(sum(len(escape(text or "").encode()) for text in entry_texts) for entry_texts in texts)
     return [entry for entry, size in zip(queue, sizes, strict=True) if size <= QUEUE_TEXT_BYTES] or queue[:1]
 
 
-def _detail(dossier: Dossier, result: Row) -> dict[str, Any]:
-    def bars(rows: Sequence[Row], names: Sequence[str]) -> Any:
+def _detail(dossier: Dossier, result: ResultRow) -> dict[str, Any]:
+    def bars(rows: Sequence[ClusterRow | SliceRow], names: Sequence[str]) -> Markup | None:
         if not rows:
             return None
         parts = [row["contribution"] for row in rows]
-        are_losses = [(part < 0) == (result["direction"] == "higher") for part in parts]
+        are_losses = [part < 0 if result["direction"] == "higher" else part >= 0 for part in parts]
         return plots.contributions(names, parts, are_losses, "part of the mean delta (hatched: worse)")
 
-    slices = dossier.of("slices", result)
-    clusters = [row for row in dossier.of("clusters", result)[:BARS] if row["contribution"]]
+    slices = rows_of_result(dossier.views["slices"], result)
+    clusters = [row for row in rows_of_result(dossier.views["clusters"], result)[:BARS] if row["contribution"]]
     moved = [row for row in slices if row["contribution"] and row["attribute"] != result["cluster_by"]]
     largest = sorted(moved, key=lambda row: -abs(row["contribution"]))[:BARS]
-    null, spread = dossier.of("null_distributions", result), dossier.of("delta_distributions", result)
-    has_table = result["both_pass"] is not None
+    null, spread = (
+        rows_of_result(dossier.views["null_distributions"], result),
+        rows_of_result(dossier.views["delta_distributions"], result),
+    )
+    is_pass_fail = result["both_pass"] is not None
     return {
         "result": result,
-        "null": plots.histogram(null, "probability", "delta under sign flips", result["delta"], "observed"),
-        "spread": None
-        if has_table
-        else plots.histogram(spread, "n_units", "delta of each unit", result["delta"], "mean"),
+        "null": plots.null_histogram(null, result["delta"]),
+        "spread": None if is_pass_fail else plots.delta_histogram(spread, result["delta"]),
         "clusters": bars(clusters, [row["cluster"] for row in clusters]),
         "slice_plot": bars(largest, [f"{row['attribute']}={row['value']}" for row in largest]),
         "slices": slices,
-        "leading": max(slices, key=lambda row: row["share_of_change"]) if len(slices) > 1 and result["delta"] else None,
+        "leading": max(slices, key=lambda row: row["share_of_change"] or 0)
+        if len(slices) > 1 and result["delta"]
+        else None,
     }
 
 
-def _cost_plot(costs: Sequence[Row], results: Sequence[Row]) -> Any:
+def _cost_plot(costs: Sequence[CostRow], results: Sequence[ResultRow]) -> Markup | None:
     for measure in ("cost_mean", "latency_mean"):
         known = {row["dataset"]: row for row in costs if row["measure"] == measure and row["delta"] is not None}
         for result in results:

@@ -1,4 +1,4 @@
-"""The figures that explain a result, and a plan's trend. Shape and wording repeat whatever colour says."""
+"""The figures that explain a result, and a plan's trend. Colour is never the only signal."""
 
 from collections.abc import Sequence
 
@@ -7,25 +7,46 @@ from matplotlib.axes import Axes
 from evalpair.phrases import number
 from evalpair.report.canvas import BLUE, FAINT, INK, LIMIT_DASHES, MARKS, MUTED, RED, as_svg, axes, label
 from evalpair.report.cells import DECISION_LABELS
-from evalpair.tables import Row
+from evalpair.rows.comparison import (
+    CostRow,
+    DeltaBinRow,
+    NullBinRow,
+    ResultRow,
+)
+from evalpair.rows.ledger import DecisionRow
 
 SMALL = 4.6, 2.3
 NARROW_CANDIDATES = 8
 
 
 @as_svg
-def histogram(bins: Sequence[Row], height: str, axis_label: str, observed: float, word: str) -> Axes:
-    plot = axes(*SMALL, left=0.2 if height == "probability" else 0.6)
-    edges = [*(row["bin_low"] for row in bins), bins[-1]["bin_high"]]
-    plot.stairs([row[height] for row in bins], edges, fill=True, color=FAINT if height == "probability" else BLUE)
-    plot.axvline(observed, color=INK, linestyle="--", linewidth=1.2)
-    side = "right" if observed > 0 else "left"
-    plot.text(observed, 1.03, f"{word} {number(observed, signed=True)}", transform=plot.get_xaxis_transform(), ha=side)
-    plot.set_xlabel(axis_label)
-    if height == "probability":
-        plot.yaxis.set_visible(False)
-        plot.spines["left"].set_visible(False)
+def null_histogram(bins: Sequence[NullBinRow], observed: float) -> Axes:
+    plot = axes(*SMALL, left=0.2)
+    plot.stairs([row["probability"] for row in bins], _bin_edges(bins), fill=True, color=FAINT)
+    _mark_delta(plot, observed, "observed")
+    plot.set_xlabel("delta under sign flips")
+    plot.yaxis.set_visible(False)
+    plot.spines["left"].set_visible(False)
     return plot
+
+
+@as_svg
+def delta_histogram(bins: Sequence[DeltaBinRow], mean: float) -> Axes:
+    plot = axes(*SMALL, left=0.6)
+    plot.stairs([row["n_units"] for row in bins], _bin_edges(bins), fill=True, color=BLUE)
+    _mark_delta(plot, mean, "mean")
+    plot.set_xlabel("delta of each unit")
+    return plot
+
+
+def _bin_edges(bins: Sequence[NullBinRow | DeltaBinRow]) -> list[float]:
+    return [*(row["bin_low"] for row in bins), bins[-1]["bin_high"]]
+
+
+def _mark_delta(plot: Axes, delta: float, name: str) -> None:
+    plot.axvline(delta, color=INK, linestyle="--", linewidth=1.2)
+    side = "right" if delta > 0 else "left"
+    plot.text(delta, 1.03, f"{name} {number(delta, signed=True)}", transform=plot.get_xaxis_transform(), ha=side)
 
 
 @as_svg
@@ -33,7 +54,7 @@ def contributions(names: Sequence[str], values: Sequence[float], are_losses: Seq
     plot = axes(SMALL[0], 0.2 * len(names) + 0.65, left=1.75, right=0.35, top=0.1)
     bars = plot.barh(range(len(names)), values, color=[RED if is_loss else BLUE for is_loss in are_losses], height=0.7)
     for line, (bar, name, is_loss) in enumerate(zip(bars, names, are_losses, strict=True)):
-        bar.set(hatch="///" * is_loss, edgecolor="white", linewidth=0)
+        bar.set(hatch="///" if is_loss else "", edgecolor="white", linewidth=0)
         plot.text(-0.02, line, label(name, 24), transform=plot.get_yaxis_transform(), ha="right", va="center", size=8.5)
     plot.axvline(0, color=INK, linewidth=0.8)
     plot.yaxis.set_visible(False)
@@ -42,9 +63,10 @@ def contributions(names: Sequence[str], values: Sequence[float], are_losses: Seq
 
 
 @as_svg
-def cost_against_quality(cost: Row, result: Row) -> Axes:
+def cost_against_quality(cost: CostRow, result: ResultRow) -> Axes:
     plot = axes(SMALL[0], 2.6, left=0.8, right=0.3)
-    before, after = ((cost[f"{side}_value"], result[f"{side}_mean"]) for side in ("baseline", "candidate"))
+    before = cost["baseline_value"], result["baseline_mean"]
+    after = cost["candidate_value"], result["candidate_mean"]
     plot.plot(*zip(before, after, strict=True), color=FAINT, linewidth=1)
     if result["ci_low"] is not None:
         plot.plot([after[0]] * 2, [before[1] + result["ci_low"], before[1] + result["ci_high"]], color=BLUE)
@@ -67,7 +89,7 @@ def cost_against_quality(cost: Row, result: Row) -> Axes:
 
 
 @as_svg
-def over_time(decisions: Sequence[Row], results: Sequence[Row], *, narrow: bool) -> Axes:
+def over_time(decisions: Sequence[DecisionRow], results: Sequence[ResultRow], *, narrow: bool) -> Axes:
     """One gate's interval for each candidate, in the order of judging. A `narrow` figure has the latest few."""
     if narrow:
         decisions, results = decisions[-NARROW_CANDIDATES:], results[-NARROW_CANDIDATES:]

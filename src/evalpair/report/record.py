@@ -6,9 +6,20 @@ from dataclasses import dataclass
 
 from evalpair.phrases import count, exact, listing, number, percent
 from evalpair.plan import Metric
-from evalpair.report.cells import interval_of, requirement, result_cells, result_title, timestamp, treatment_cells
+from evalpair.report.cells import (
+    interval_of,
+    requirement,
+    result_cells,
+    result_title,
+    rows_by_status,
+    timestamp,
+    treatment_cells,
+)
+from evalpair.report.comparison_rows import rows_of_result
 from evalpair.report.dossier import Dossier
-from evalpair.tables import Row
+from evalpair.rows.comparison import (
+    ResultRow,
+)
 
 UNSTATED = "not stated"
 RUNS_LISTED = 20
@@ -82,8 +93,9 @@ def _margin(rule: Metric) -> str:
     given = rule.model_dump(include={"margin", "relative_margin", "gain", "relative_gain"}, exclude_none=True)
     threshold = "".join(f", {key.replace('_', ' ')} {value}" for key, value in given.items())
     scope = "".join(f" where {name}={value}" for name, value in rule.slice.items())
-    pooling = f", pooled {'by unit' if rule.pool == 'unit' else 'equally'}" * bool(rule.pool)
-    return f"{rule.name}{scope}: {rule.test}{threshold}{pooling}." + f" Reason: {rule.reason}" * bool(rule.reason)
+    pooling = {"unit": ", pooled by unit", "equal": ", pooled equally", None: ""}[rule.pool]
+    reason = f" Reason: {rule.reason}" if rule.reason else ""
+    return f"{rule.name}{scope}: {rule.test}{threshold}{pooling}.{reason}"
 
 
 def _floors(dossier: Dossier) -> Iterator[str]:
@@ -94,16 +106,10 @@ def _floors(dossier: Dossier) -> Iterator[str]:
 
 
 def _units(dossier: Dossier) -> Iterator[str]:
-    yield (
-        f"The unit is the {dossier.plan.unit}. Its repeats are averaged."
-        + f" The plan needs {dossier.plan.repeats}." * bool(dossier.plan.repeats)
-    )
+    repeats = f" The plan needs {dossier.plan.repeats}." if dossier.plan.repeats else ""
+    yield f"The unit is the {dossier.plan.unit}. Its repeats are averaged.{repeats}"
     for result in dossier.views["results"]:
-        rows = dossier.of("sensitivity", result)[0]
-        sizes = [
-            sum(rows[f"{side}_{status}"] for status in ("ok", "error", "timeout", "ungraded"))
-            for side in ("baseline", "candidate")
-        ]
+        baseline, candidate = rows_by_status(rows_of_result(dossier.views["sensitivity"], result)[0])
         clusters = (
             f"in {count(result['n_clusters'] or 0, 'cluster')} (column {result['cluster_by']})"
             if result["cluster_by"]
@@ -111,7 +117,7 @@ def _units(dossier: Dossier) -> Iterator[str]:
         )
         yield (
             f"{result['dataset']}: {count(result['n_units'], 'unit')} {clusters}, "
-            f"from {sizes[0]:,} baseline and {sizes[1]:,} candidate rows"
+            f"from {sum(baseline.values()):,} baseline and {sum(candidate.values()):,} candidate rows"
         )
 
 
@@ -127,8 +133,7 @@ def _interval(dossier: Dossier) -> Iterator[str]:
 def _design(dossier: Dossier) -> Iterator[str]:
     plan, decision = dossier.plan, dossier.decision
     sizes = sorted({size for rule in plan.metrics if (size := rule.sample_size or plan.sample_size)})
-    power = percent(plan.power) if "power" in plan.model_fields_set else UNSTATED
-    yield f"Planned sample size: {listing(sizes) or UNSTATED}. Planned power: {power}."
+    yield f"Planned sample size: {listing(sizes) or UNSTATED}. Planned power: {percent(plan.power)}."
     yield f"Look {decision['look']} of {plan.looks}." if decision["look"] else "No look was spent."
     yield {
         True: "The rule was stored before any result from these runs.",
@@ -149,16 +154,18 @@ def _missing(dossier: Dossier) -> Iterator[str]:
                 f"{result_title(row)}: {count(row['n_missing'], 'unit')} with a missing result, "
                 f"shown under {row['on_missing']}"
             )
-            for cells in (treatment_cells(treated, row) for treated in dossier.of("sensitivity", row)):
+            for cells in (
+                treatment_cells(treated, row) for treated in rows_of_result(dossier.views["sensitivity"], row)
+            ):
                 yield (
                     f"{row['metric']} under {cells['treatment']}: {cells['delta']} {cells['interval']}, "
                     f"{cells['verdict']}"
                 )
 
 
-def _estimate(row: Row) -> str:
+def _estimate(row: ResultRow) -> str:
     cells = result_cells(row)
-    needs = f"; needs {requirement(row)}" * bool(requirement(row))
+    needs = f"; needs {requirement(row)}" if requirement(row) else ""
     return (
         f"{result_title(row)}: {cells['baseline']} to {cells['candidate']}, "
         f"delta {cells['delta']} {interval_of(row)}{needs}; {row['verdict']}"
@@ -196,16 +203,14 @@ def _risks(dossier: Dossier) -> Iterator[str | None]:
 def _adoption(dossier: Dossier) -> Iterator[str]:
     if dossier.successor:
         yield f"This comparison is superseded by {dossier.successor}."
-    own = dossier.decision["comparison_id"]
+    own_id = dossier.decision["comparison_id"]
     for row in dossier.signatures:
-        elsewhere = f", on comparison {row['comparison_id']}" * (row["comparison_id"] != own)
+        elsewhere = f", on comparison {row['comparison_id']}" if row["comparison_id"] != own_id else ""
         yield (
             f"{row['action'].capitalize()} by {row['signed_by']} at "
             f"{timestamp(row['created_at'])}{elsewhere}: {row['reason']}"
         )
-    if all(row["comparison_id"] != own for row in dossier.signatures):
+    if all(row["comparison_id"] != own_id for row in dossier.signatures):
         is_stored = dossier.decision["preregistered"] is not None
-        yield (
-            "Not signed. A statistical pass is not an adoption."
-            + f" To record one: evalpair sign {dossier.decision['comparison_id']}" * is_stored
-        )
+        how_to_sign = f" To record one: evalpair sign {own_id}" if is_stored else ""
+        yield f"Not signed. A statistical pass is not an adoption.{how_to_sign}"

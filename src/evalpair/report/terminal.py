@@ -29,7 +29,7 @@ def say(text: object = "", style: str = "", stderr: bool = False) -> None:
 
 
 def show_table(rows: Sequence[Mapping[str, object]]) -> None:
-    """A table too wide for the terminal is turned on its side or listed, so that no number is cut or split."""
+    """A table too wide for the terminal is transposed and shown in blocks, so that no number is cut or split."""
     if not rows:
         return
     out = console()
@@ -38,11 +38,9 @@ def show_table(rows: Sequence[Mapping[str, object]]) -> None:
     if _narrowest([headers, *cells]) <= out.width:
         out.print(_table(headers, cells))
         return
-    per_block = (
-        next((size for size in range(len(cells), 1, -1) if _fits(headers, cells, size, out.width)), 1)
-        if len(cells) < 50
-        else 1
-    )
+    per_block = 1
+    if len(cells) < 50:
+        per_block = next((size for size in range(len(cells), 1, -1) if _fits(headers, cells, size, out.width)), 1)
     for start in range(0, len(cells), per_block):
         out.print(_table(None, list(zip(headers, *cells[start : start + per_block], strict=True))))
         out.print()
@@ -50,7 +48,7 @@ def show_table(rows: Sequence[Mapping[str, object]]) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """Says what is being done, on a terminal only."""
+    """Yields a function that shows the current activity, if stderr is a terminal."""
     if not sys.stderr.isatty():
         yield lambda activity: None
         return
