@@ -184,3 +184,12 @@ def test_a_report_of_150_results_with_long_texts_is_under_3_mb(tmp_path):
     assert len(compared.results) == 150
     assert path.stat().st_size < 3e6
     assert 100 < path.read_text().count('class="entry"') < 600
+
+
+def test_the_record_shows_the_values_that_a_plan_left_to_their_defaults(demo):
+    fields = json.loads(demo.cli("report", "small-v1", "--format", "json").stdout)
+    plan = fields["plan"]
+    assert "Planned power: 80%." in fields["record"]["design"][0]
+    assert plan["unequal_repeats"] is False
+    assert plan["metrics"][0]["weighting"] == "unit"
+    assert not [value for part in (plan, *plan["metrics"]) for value in part.values() if value in (None, [], {})]
