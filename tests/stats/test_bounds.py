@@ -155,6 +155,7 @@ def test_memory_does_not_follow_the_resamples(function):
         finally:
             tracemalloc.stop()
 
+    function(*scores, n_resamples=50_000)  # allocates the buffers that later calls reuse
     assert peak(500_000) < 1.5 * peak(50_000)
 
 

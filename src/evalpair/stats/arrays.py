@@ -39,7 +39,7 @@ def check_resamples(n_resamples: int) -> None:
 
 
 def cluster_codes(clusters: ArrayLike | None, n_units: int) -> Integers | None:
-    """Number the clusters from 0 without gaps; None when every unit stands alone."""
+    """Number the clusters from 0 without gaps; None when every unit is its own cluster."""
     if clusters is None:
         return None
     labels = np.asarray(clusters)
@@ -67,7 +67,7 @@ def _is_missing(label: object) -> bool:
 def _exactly_summable(values: Floats) -> list[Floats]:
     """Split values into parts on grids so coarse that adding a part never rounds.
 
-    After Demmel and Nguyen's reproducible summation. What two parts leave out is below rounding.
+    After Demmel and Nguyen's reproducible summation. The remainder after two parts is below rounding error.
     """
     largest = max(float(values.max()), -float(values.min()))
     bits = 52 - values.size.bit_length()

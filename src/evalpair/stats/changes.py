@@ -48,20 +48,20 @@ def ratio_change(
     top = as_scores(baseline_top, "baseline_top")
     n = top.size
     codes = cluster_codes(clusters, n)
-    before, before_pull = _ratio(top, as_scores(baseline_bottom, "baseline_bottom", n), codes)
-    after, after_pull = _ratio(
+    before, before_influence = _ratio(top, as_scores(baseline_bottom, "baseline_bottom", n), codes)
+    after, after_influence = _ratio(
         as_scores(candidate_top, "candidate_top", n), as_scores(candidate_bottom, "candidate_bottom", n), codes
     )
-    if before_pull is None or after_pull is None:
+    if before_influence is None or after_influence is None:
         return Change(before, after)
-    se = math.sqrt(total(np.square(after_pull - before_pull)))
+    se = math.sqrt(total(np.square(after_influence - before_influence)))
     if se <= ROUNDING * max(abs(before), abs(after)):
         return Change(before, after)
     t = _critical_value(cluster_sizes(codes, n), alpha)
     relative = UNDEFINED
     if before > 0 and after > 0:
-        reach = min(700, t * math.sqrt(total(np.square(after_pull / after - before_pull / before))))
-        relative = after / before * math.exp(-reach) - 1, after / before * math.exp(reach) - 1
+        half_width = min(700, t * math.sqrt(total(np.square(after_influence / after - before_influence / before))))
+        relative = after / before * math.exp(-half_width) - 1, after / before * math.exp(half_width) - 1
     return Change(before, after, after - before - t * se, after - before + t * se, *relative)
 
 
@@ -82,17 +82,17 @@ def quantile_change(
         return Change(*values)
 
     t = _critical_value(sizes, alpha)
-    estimates, pulls, variances = [], [], []
+    estimates, influences, variances = [], [], []
     for side, value in zip(sides, values, strict=True):
         below = (side <= value).astype(np.float64)
-        pull = (cluster_totals(below, codes) - sizes * below.mean()) / (n - sizes)
-        variance = max(total(np.square(pull)), q * (1 - q) / n)
+        influence = (cluster_totals(below, codes) - sizes * below.mean()) / (n - sizes)
+        variance = max(total(np.square(influence)), q * (1 - q) / n)
         low, high = _order_statistics(side, q, t * math.sqrt(variance), alpha)
         estimates.append((low, value, high))
-        pulls.append(pull)
+        influences.append(influence)
         variances.append(variance)
-    # One more unit on which the models disagree keeps a few tail units from implying a perfect match.
-    correlation = total(pulls[0] * pulls[1]) / (math.sqrt(variances[0] * variances[1]) + 1 / n**2)
+    # Adding 1 / n^2 counts one extra disagreement, so that a few tail units cannot give a correlation of 1.
+    correlation = total(influences[0] * influences[1]) / (math.sqrt(variances[0] * variances[1]) + 1 / n**2)
 
     low, high = _difference(estimates[0], estimates[1], correlation)
     if low == high:
@@ -103,7 +103,7 @@ def quantile_change(
 
 
 def _ratio(top: Floats, bottom: Floats, codes: Integers | None) -> tuple[float, Floats | None]:
-    """The ratio, and how far each cluster pulls it from its value without that cluster."""
+    """The ratio, and each cluster's influence: the ratio minus its value without that cluster."""
     if bottom.min() < 0:
         raise ValueError("the bottom of a ratio must not be negative")
     whole = total(bottom)
@@ -120,10 +120,10 @@ def _critical_value(sizes: Floats, alpha: float) -> float:
     return t_quantile(degrees_of_freedom(ordered / ordered.sum(), ordered), alpha)
 
 
-def _order_statistics(values: Floats, q: float, reach: float, alpha: float) -> Range:
-    """The values at shares q - reach and q + reach; NaN where the quantile may lie beyond the sample."""
+def _order_statistics(values: Floats, q: float, half_width: float, alpha: float) -> Range:
+    """The values at shares q - half_width and q + half_width; NaN where the quantile may lie beyond the sample."""
     n, ordered = values.size, np.sort(values)
-    first, last = math.floor(n * (q - reach) + 0.5), math.ceil(n * (q + reach) + 0.5)
+    first, last = math.floor(n * (q - half_width) + 0.5), math.ceil(n * (q + half_width) + 0.5)
     return (
         float(ordered[max(first, 1) - 1]) if (1 - q) ** n <= alpha else math.nan,
         float(ordered[min(last, n) - 1]) if q**n <= alpha else math.nan,
@@ -133,11 +133,11 @@ def _order_statistics(values: Floats, q: float, reach: float, alpha: float) -> R
 def _difference(before: Sequence[float], after: Sequence[float], correlation: float) -> Range:
     """Bound after - before, from each one's low end, value and high end."""
 
-    def reach(a: float, b: float) -> float:
+    def half_width(a: float, b: float) -> float:
         return math.sqrt(abs(a * a + b * b - 2 * correlation * a * b))
 
     change = after[1] - before[1]
     return (
-        change - reach(after[1] - after[0], before[2] - before[1]),
-        change + reach(after[2] - after[1], before[1] - before[0]),
+        change - half_width(after[1] - after[0], before[2] - before[1]),
+        change + half_width(after[2] - after[1], before[1] - before[0]),
     )

@@ -13,7 +13,7 @@ CALL_WORK = 3000  # a NumPy call costs about as much as this many elements
 
 
 def lattice_null(magnitudes: Floats, tolerance: float) -> tuple[Floats, Floats] | None:
-    """Possible totals and their probabilities; None off a lattice, or where that would be slow."""
+    """The possible totals and their probabilities. None if there is no common step, or if this would be slow."""
     starts, counts = runs(magnitudes)
     step = _common_step(magnitudes[starts], tolerance)
     if step is None:
@@ -23,34 +23,34 @@ def lattice_null(magnitudes: Floats, tolerance: float) -> tuple[Floats, Floats] 
     counts = tally[multiples]
     if multiples[0] == 0:
         return None
-    kept = np.minimum(counts, 2 * _reach(counts))
+    kept = np.minimum(counts, 2 * _underflow_distance(counts))
     if (kept.sum() - kept.max()) * (float((kept * multiples).sum()) + CALL_WORK) > MOST_WORK:
         return None
 
     mass = np.ones(1)
-    for at in np.argsort(-counts, kind="stable"):
-        mass = _convolve(mass, _fair_binomial(int(counts[at])), int(multiples[at]))
+    for index in np.argsort(-counts, kind="stable"):
+        mass = _convolve(mass, _fair_binomial(int(counts[index])), int(multiples[index]))
     return step * np.arange(1 - mass.size, mass.size, 2, dtype=np.float64), mass
 
 
 def _common_step(values: Floats, tolerance: float) -> float | None:
     """The largest step of which all the sorted values are multiples, within the tolerance."""
 
-    def is_off(tried: Floats, step: Floats | float) -> NDArray[np.bool_]:
+    def is_not_multiple(tried: Floats, step: Floats | float) -> NDArray[np.bool_]:
         return np.abs(tried - np.rint(tried / step) * step) > tolerance
 
     largest, parts = float(values[-1]), 1
-    while (off := is_off(values, largest / parts)).any():
+    while (misfits := is_not_multiple(values, largest / parts)).any():
         finer = np.arange(2 * parts, MOST_STEPS + 1, parts)
-        fitting = finer[~is_off(values[off.argmax()], largest / finer)]
+        fitting = finer[~is_not_multiple(values[misfits.argmax()], largest / finer)]
         if not fitting.size:
             return None
         parts = int(fitting[0])
     return largest / parts
 
 
-def _reach(count: Integers | int) -> Floats:
-    """Forty standard deviations from its middle, a fair binomial's mass has underflowed."""
+def _underflow_distance(count: Integers | int) -> Floats:
+    """Forty standard deviations of a fair binomial. Further from its middle, the probabilities underflow."""
     return np.ceil(20 * np.sqrt(count))
 
 
@@ -58,18 +58,18 @@ def _fair_binomial(count: int) -> Floats:
     if count <= 56:  # these are exact in floating point
         return np.array([math.comb(count, heads) / 2**count for heads in range(count + 1)])
     middle = (count + 1) // 2
-    heads = np.arange(middle, min(count, middle + int(_reach(count))))
+    heads = np.arange(middle, min(count, middle + int(_underflow_distance(count))))
     upper = np.concatenate(([1.0], np.cumprod((count - heads) / (heads + 1))))
     mass = np.concatenate((upper[::-1], upper if count % 2 else upper[1:]))
     return mass / mass.sum()
 
 
-def _convolve(mass: Floats, taps: Floats, stride: int) -> Floats:
-    """Direct, because an FFT loses small tails and np.convolve's BLAS sums vary with the threads."""
-    result = np.zeros(mass.size + stride * (taps.size - 1))
+def _convolve(mass: Floats, kernel: Floats, stride: int) -> Floats:
+    """Convolves directly, because an FFT loses small tails and np.convolve's BLAS sums vary with the threads."""
+    result = np.zeros(mass.size + stride * (kernel.size - 1))
     if mass.size == 1:
-        result[::stride] = taps
+        result[::stride] = kernel
         return result
-    for at, tap in enumerate(taps.tolist()):
-        result[at * stride : at * stride + mass.size] += tap * mass
+    for index, weight in enumerate(kernel.tolist()):
+        result[index * stride : index * stride + mass.size] += weight * mass
     return result

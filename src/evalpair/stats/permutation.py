@@ -20,12 +20,12 @@ BINS = 41
 @dataclass(frozen=True, eq=False)
 class PermutationResult:
     p_value: float
-    p_greater: float  # against "the candidate's scores are higher"
+    p_greater: float  # small when the candidate's scores are higher
     p_less: float
     exact: bool
     method: str  # enumeration, convolution, mcnemar or sampled
     alternative: str
-    n_resamples: int  # as asked; an exact method draws none
+    n_resamples: int  # the number requested; an exact method draws none
     seed: int
     null_sd: float  # of the mean delta
     smallest_p: float  # the smallest one-sided p that these clusters could give
@@ -48,30 +48,30 @@ def permutation_test(
 
 
 def sign_flip(sums: ClusterSums, *, n_resamples: int, seed: int, alternative: str = "two-sided") -> PermutationResult:
-    """Exact where that is cheap, else (hits + 1) / (resamples + 1). Ties count as hits."""
+    """The p-value is exact where that is cheap, and otherwise (hits + 1) / (resamples + 1). Ties count as hits."""
     check_resamples(n_resamples)
     if alternative not in ALTERNATIVES:
         raise ValueError(f"alternative must be one of {', '.join(ALTERNATIVES)}, not {alternative!r}")
     magnitudes = np.sort(np.abs(sums.sums[sums.sums != 0]))
-    observed, slack = abs(sums.mean) * sums.n_units, sums.tolerance * sums.n_units
+    observed, tolerance = abs(sums.mean) * sums.n_units, sums.tolerance * sums.n_units
     null_sd = math.sqrt(float(np.square(magnitudes).sum()))
-    reach = min(max(4.5 * null_sd, observed), float(magnitudes.sum())) or 1.0
-    edges = np.linspace(-reach, reach, BINS + 1)
+    half_width = min(max(4.5 * null_sd, observed), float(magnitudes.sum())) or 1.0
+    edges = np.linspace(-half_width, half_width, BINS + 1)
 
-    # The null is symmetric, so the observed total is taken as positive and the sides are named last.
+    # The null is symmetric, so work with a positive observed total, and swap the tails afterwards if needed.
     method, null = _exact_null(sums, magnitudes)
     if null is None:
         tally = np.zeros(3 + BINS)
         for totals in flipped_totals(magnitudes, n_resamples, seed):
-            tally += _tally(totals, None, observed, slack, reach)
+            tally += _tally(totals, None, observed, tolerance, half_width)
         tails, mass = (tally[:3] + 1) / (n_resamples + 1), tally[3:] / n_resamples
         smallest_p = 1 / (n_resamples + 1)
     else:
-        tally = _tally(*null, observed, slack, reach)
+        tally = _tally(*null, observed, tolerance, half_width)
         tails, mass = np.clip(tally[:3] / null[1].sum(), sys.float_info.min, 1), tally[3:]
         smallest_p = max(math.ldexp(1, -magnitudes.size), sys.float_info.min)
-    two_sided, toward, away = tails.tolist()
-    p_greater, p_less = (toward, away) if sums.mean >= 0 else (away, toward)
+    two_sided, upper_tail, lower_tail = tails.tolist()
+    p_greater, p_less = (upper_tail, lower_tail) if sums.mean >= 0 else (lower_tail, upper_tail)
     return PermutationResult(
         p_value={"two-sided": two_sided, "greater": p_greater, "less": p_less}[alternative],
         p_greater=p_greater,
@@ -100,9 +100,9 @@ def _exact_null(sums: ClusterSums, magnitudes: Floats) -> tuple[str, tuple[Float
     return "sampled", None
 
 
-def _tally(totals: Floats, mass: Floats | None, observed: float, slack: float, reach: float) -> Floats:
+def _tally(totals: Floats, mass: Floats | None, observed: float, tolerance: float, half_width: float) -> Floats:
     """The mass (or count) of the two-sided, upper and lower tails, then of each bin; the end bins are open."""
-    tails = (np.abs(totals) >= observed - slack, totals >= observed - slack, totals <= observed + slack)
-    bins = np.clip((totals / reach + 1) * (BINS / 2), 0, BINS - 1).astype(np.intp)
-    in_tails = [np.count_nonzero(tail) if mass is None else (mass * tail).sum() for tail in tails]
+    tails = (np.abs(totals) >= observed - tolerance, totals >= observed - tolerance, totals <= observed + tolerance)
+    bins = np.clip((totals / half_width + 1) * (BINS / 2), 0, BINS - 1).astype(np.intp)
+    in_tails = [np.count_nonzero(tail) if mass is None else np.where(tail, mass, 0.0).sum() for tail in tails]
     return np.concatenate((in_tails, np.bincount(bins, mass, BINS)))

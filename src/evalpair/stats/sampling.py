@@ -1,7 +1,7 @@
 """What both resamplers share: batches, seeds, threads and the compiled table look-up."""
 
-import copy
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from evalpair.stats.arrays import Floats
 
 Item = TypeVar("Item")
+Scalar = TypeVar("Scalar", bound=np.generic)
 
-BATCH = 16_384  # resamples held at once
-LOOKUPS = 1 << 17  # at a time: more overflow the cache, and with fewer, threads wait for the GIL
+BATCH_SIZE = 16_384  # resamples held at once
+LOOKUPS_PER_CALL = 1 << 17  # more would overflow the cache, and fewer make threads wait for the GIL
 MOST_CHUNKS = 8
 
-# Until glibc has seen a larger block freed, it gives each batch's memory back, and page faults double a small job.
-np.empty(1 << 23, np.uint8)
+_per_thread = threading.local()
 
 
 def batch_sizes(n_resamples: int) -> Iterator[int]:
-    return (min(BATCH, n_resamples - done) for done in range(0, n_resamples, BATCH))
+    return (min(BATCH_SIZE, n_resamples - done) for done in range(0, n_resamples, BATCH_SIZE))
 
 
 def generator(seed: int, *stream: int) -> np.random.Generator:
@@ -36,23 +36,29 @@ def random_words(rng: np.random.Generator, count: int, n_bytes: int) -> NDArray[
     return raw.astype("<u8", copy=False).view(f"<u{n_bytes}")[:count]
 
 
-def random_below(rng: np.random.Generator, count: int, limit: int) -> NDArray[np.int32]:
-    """Uniform integers, for a limit from 2 to 2^16. Faster than `rng.integers`, which gets only the rejects."""
-    n_bytes = 2 if 2**16 % limit < 2**10 else 4  # wider words cost less than many rejects
-    words, copies = random_words(rng, count, n_bytes), 256**n_bytes // limit
-    if copies > 1:
-        words //= copies
-    numbers = words.astype(np.int32) if n_bytes == 2 else words.view("<i4")
-    if 256**n_bytes % limit and words.max(initial=0) >= limit:
-        rejects = np.flatnonzero(words >= limit)
-        numbers[rejects] = rng.integers(limit, size=rejects.size, dtype=np.int32)
+def random_below(
+    rng: np.random.Generator, count: int, limit: int, out: NDArray[np.int32] | None = None
+) -> NDArray[np.int32]:
+    """Uniform integers below a limit of 2 to 2^16. The slower `rng.integers` only replaces rejected words."""
+    n_bytes = 2 if 2**16 % limit < 2**10 else 4  # wider words cost less than many rejections
+    words, words_per_value = random_words(rng, count, n_bytes), 256**n_bytes // limit
+    numbers = np.empty(count, np.int32) if out is None else out
+    unsigned = numbers.view(np.uint32)
+    if words_per_value > 1:
+        np.floor_divide(words, words_per_value, out=unsigned)
+    else:
+        unsigned[:] = words
+    del words  # frees the memory for the next array
+    if 256**n_bytes % limit and unsigned.max(initial=0) >= limit:
+        rejected = np.flatnonzero(unsigned >= limit)
+        numbers[rejected] = rng.integers(limit, size=rejected.size, dtype=np.int32)
     return numbers
 
 
-def chunks(items: Sequence[Item], fewest: int) -> list[Sequence[Item]]:
-    """Deal the items out evenly. The deal ignores the number of threads, and so do the results."""
+def split_into_chunks(items: Sequence[Item], min_size: int) -> list[Sequence[Item]]:
+    """Splits the items evenly. The split ignores the number of threads, so that results do not depend on it."""
     count = MOST_CHUNKS
-    while count > 1 and count * fewest > len(items):
+    while count > 1 and count * min_size > len(items):
         count //= 2
     return [items[start::count] for start in range(count)]
 
@@ -73,29 +79,39 @@ def add_chunks(work: Callable[[int], Floats], n_chunks: int) -> Floats:
 
 @lru_cache(1)
 def _pool(threads: int, process_id: int) -> ThreadPoolExecutor:
-    """Shared, since more threads than cores evict each other's tables. A forked child needs its own."""
+    """One pool per process, because extra threads would evict each other's tables from the cache."""
     return ThreadPoolExecutor(threads, "evalpair")
 
 
-def picker(indices: NDArray[np.int32], edges: NDArray[np.int32], n_entries: int) -> Any:
-    """`picker @ table` sums the table's entries over each segment of the indices.
+def scratch(purpose: str, size: int, dtype: type[Scalar]) -> NDArray[Scalar]:
+    """An uninitialised array that stays valid until this thread asks for one with the same purpose again.
+
+    Allocating large arrays for every batch causes page faults that can double the time of a small job.
+    """
+    buffers, capacity = vars(_per_thread), _capacity(size)
+    key = f"{purpose} {dtype.__name__} {capacity}"
+    if key not in buffers:
+        buffers[key] = np.empty(capacity, dtype)
+    buffer: NDArray[Scalar] = buffers[key]
+    return buffer[:size]
+
+
+def lookup_matrix(indices: NDArray[np.int32], edges: NDArray[np.int32], n_entries: int) -> Any:
+    """`lookup_matrix(...) @ table` sums `table[indices]` between each pair of neighbouring edges.
 
     It is a sparse matrix of ones, which SciPy multiplies in one compiled pass without the GIL.
     """
-    picks = copy.copy(_empty_matrix(edges.size - 1, n_entries))
-    picks.data, picks.indices, picks.indptr = _ones(indices.size.bit_length())[: indices.size], indices, edges
-    return picks
-
-
-@lru_cache(16)
-def _empty_matrix(n_rows: int, n_columns: int) -> Any:
-    """Filling in a copy skips the constructor's checks, which take a fifth of a small job."""
     from scipy.sparse import csr_array
 
-    return csr_array((n_rows, n_columns))
+    ones = _ones(_capacity(indices.size))[: indices.size]
+    return csr_array((ones, indices, edges), shape=(edges.size - 1, n_entries), copy=False)
+
+
+def _capacity(size: int) -> int:
+    """The next power of two. Few such buffers are needed, and SciPy copies a slice of less than half a buffer."""
+    return 1 << size.bit_length()
 
 
 @cache
-def _ones(bits: int) -> Floats:
-    """By powers of two, so that few are kept."""
-    return np.ones(max(1, 2**bits - 1))
+def _ones(size: int) -> Floats:
+    return np.ones(size)
