@@ -19,10 +19,17 @@ secret_options() {
     fi
 }
 
-# A server without CSRF protection refuses this request. Any other fault is reported when the event is sent.
-if answer=$(curl --fail --silent --config <(secret_options) "$api/csrf-token?client=$event_id"); then
-    csrf_token=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["token"])' <<<"$answer")
-fi
+answer=$(curl --silent --show-error --write-out '\n%{http_code}' --config <(secret_options) \
+    "$api/csrf-token?client=$event_id")
+status=${answer##*$'\n'}
+case $status in
+    200) csrf_token=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["token"])' <<<"${answer%$'\n'*}") ;;
+    404 | 422) ;; # the server has no CSRF protection
+    *)
+        echo "The Prefect server answers HTTP $status; check its address and credential." >&2
+        exit 1
+        ;;
+esac
 
 python3 - "$model" "$event_id" <<'PYTHON' | curl --fail-with-body --silent --show-error "$api/events" \
     --config <(secret_options) --header "Content-Type: application/json" --data @-
