@@ -46,8 +46,8 @@ def release(model: str, paths: tuple[Path, ...], workspace: Workspace, **flags: 
     if paths:
         ingest_and_report(workspace, paths, model, flags)
     record_release(Store(workspace), model)
-    if obstacle := announce_release(workspace, model):
-        say(f"Recorded the release of {model}. {obstacle}, so the next run will judge it.", "yellow")
+    if reason := announce_release(workspace, model):
+        say(f"Recorded the release of {model}. {reason}, so the next run will judge it.", "yellow")
     else:
         say(f"Recorded the release of {model}, and sent its event. `evalpair status` shows the decision.")
 

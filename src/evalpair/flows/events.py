@@ -20,7 +20,7 @@ def release_event(model: str) -> Event:
 
 
 def decision_event(decision: Row) -> Event:
-    """Its id comes from the comparison's, so sending it twice makes one event."""
+    """The event's id is derived from the comparison's id, so sending it twice makes one event."""
     identity = f"{decision['comparison_id']} {decision['created_at']}"
     return _event(
         f"evalpair.decision.{decision['decision']}",

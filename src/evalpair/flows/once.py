@@ -20,17 +20,18 @@ def run_flow(workspace: Workspace, announce: Callable[[str], None]) -> Outcome:
         from evalpair.flows.judge import Caller, caller, judge
 
         require_api(server)
-        caller.set(watching := Caller(announce))
+        this_command = Caller(announce)
+        caller.set(this_command)
         try:
             state = judge(str(workspace.root), return_state=True)
         finally:
             # Both would otherwise be sent at exit, when a temporary server is already gone.
             APILogWorker.drain_all(timeout=10)
             EventsWorker.drain_all(timeout=10)
-        if watching.outcome is None:
+        if this_command.outcome is None:
             state.result()  # raises what ended the flow
-        assert watching.outcome
-        return watching.outcome
+        assert this_command.outcome
+        return this_command.outcome
 
 
 def announce_release(workspace: Workspace, model: str) -> str | None:

@@ -26,7 +26,7 @@ STARTUP_SECONDS, SHUTDOWN_SECONDS = 300, 20
 
 @dataclass(frozen=True)
 class LocalServer:
-    """A workspace's own server. It listens on loopback only, and wants a credential even there."""
+    """A workspace's own server. It listens on loopback only, and still requires a credential."""
 
     workspace: Workspace
     port: int
