@@ -60,8 +60,9 @@ def is_alive(process):
 
 
 class Served:
-    def __init__(self, space, *flags, launcher=None, **environment):
-        self.space, self.log = space, space.root / "serve.log"
+    def __init__(self, space, *flags, launcher=None, log="serve.log", **environment):
+        self.space, self.log = space, space.root / log
+        self.has_csrf_protection = "PREFECT_SERVER_CSRF_PROTECTION_ENABLED" in environment
         arguments = [*(launcher or command()), "serve", "--port", "0", "--workspace", space.root, *flags]
         self._running = background(arguments, self.log, cwd=space.root, **environment)
 
@@ -90,34 +91,41 @@ class Served:
 
     def post(self, path, body):
         login = tuple(self.environment["PREFECT_API_AUTH_STRING"].split(":"))
-        response = httpx.post(f"{self.url}/api{path}", json=body, auth=login, trust_env=False, timeout=60)
-        return response.raise_for_status().json() if response.content else None
+        with httpx.Client(base_url=f"{self.url}/api", auth=login, trust_env=False, timeout=60) as client:
+            if self.has_csrf_protection:
+                token = client.get("/csrf-token", params={"client": "tests"}).json()["token"]
+                client.headers.update({"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "tests"})
+            response = client.post(path, json=body).raise_for_status()
+        return response.json() if response.content else None
+
+    def all_flow_runs(self, space):
+        runs = self.post("/flow_runs/filter", {"sort": "EXPECTED_START_TIME_ASC"})
+        return [run for run in runs if run["parameters"].get("workspace") == str(space.root)]
 
     def flow_runs(self, space):
-        runs = self.post("/flow_runs/filter", {"sort": "EXPECTED_START_TIME_ASC"})
-        return [run for run in runs if run["parameters"].get("workspace") == str(space.root) and run["start_time"]]
+        """Only those that have started."""
+        return [run for run in self.all_flow_runs(space) if run["start_time"]]
 
 
 @contextmanager
 def webhook():
-    """Yields a receiver. It answers with its `status`, and keeps the bodies that it accepted."""
+    """Yields a receiver. It answers its `next_statuses` and then its `status`, and keeps the bodies it accepted."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            receiver.bodies += [body] * (receiver.status == 200)
-            self.send_response(receiver.status)
+            status = receiver.next_statuses.pop(0) if receiver.next_statuses else receiver.status
+            if status == 200:
+                receiver.bodies.append(body)
+            self.send_response(status)
             self.end_headers()
 
         def log_message(self, *_):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as receiver:
-        receiver.bodies, receiver.status, receiver.url = (
-            [],
-            200,
-            f"http://127.0.0.1:{receiver.server_port}/secret-path",
-        )
+        receiver.bodies, receiver.next_statuses, receiver.status = [], [], 200
+        receiver.url = f"http://127.0.0.1:{receiver.server_port}/secret-path"
         threading.Thread(target=receiver.serve_forever, daemon=True).start()
         yield receiver
         receiver.shutdown()

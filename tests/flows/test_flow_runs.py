@@ -88,6 +88,41 @@ def test_each_decision_is_sent_once_and_a_failed_one_is_sent_later(served, space
     assert behind_block.bodies == [{"subject": "small&lt;!channel&gt; against big (swap): pass"}]
 
 
+def test_a_refused_message_is_reported_and_does_not_hold_back_later_ones(served, space, run):
+    for model in ("small-1", "small-2", "small-3"):
+        space.put(model, outcomes(gains=30)[1])
+    space.run()
+    script = """
+import sys
+from prefect.blocks.notifications import MattermostWebhook
+from evalpair.flows.notify import notify
+from evalpair.settings import Settings
+from evalpair.workspace import Workspace
+
+folder, url, port, attempts = sys.argv[1:]
+MattermostWebhook(hostname="127.0.0.1", port=int(port), token="secret-path").save("chat")
+for _ in range(int(attempts)):
+    for problem in notify(Workspace.at(folder), Settings(notify_url=url, notify_block="mattermost-webhook/chat")):
+        print(problem.message)
+"""
+    retried = [401, 403, 404, 408, 429, 500]
+    with webhook() as direct, webhook() as behind_block:
+        direct.next_statuses, behind_block.next_statuses = [*retried, 400], [503, 400]
+        reported = subprocess.check_output(
+            [sys.executable, "-c", script, space.root, direct.url, str(behind_block.server_port), "8"],
+            env=clean_environment(DO_NOT_TRACK="1", **served.environment),
+            text=True,
+        ).splitlines()
+    assert [body["candidate"] for body in direct.bodies] == ["small-2", "small-3"]
+    assert [body["text"].split()[0] for body in behind_block.bodies] == ["small-2", "small-3"]
+    assert sum("The next run tries again" in line for line in reported) == len(retried) + 1
+    refusals = [line for line in reported if "refused the message about small-1 (HTTP 400)" in line]
+    assert [line.split()[0] for line in refusals] == ["notify_block", "notify_url"]
+    logged = (space.root / ".evalpair" / "refused.log").read_text().splitlines()
+    assert [line.split(" ", 1)[1] for line in logged] == refusals
+    assert "secret-path" not in "".join(reported)
+
+
 def continuous_space(root, n_datasets):
     space, rng = Space(root), np.random.default_rng(0)
     space.plan({"margin": 0.5}, resamples=40_000)

@@ -6,6 +6,7 @@ import stat
 import subprocess
 import sys
 import uuid
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import psutil
 import pytest
 from filelock import FileLock
 from serving import Served, background, eventually, free_port, is_alive
-from support import ROOT, clean_environment, frame, outcomes, process, write
+from support import ROOT, Space, clean_environment, command, frame, outcomes, process, write
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
@@ -35,7 +36,8 @@ def release_event(payload):
 
 
 def release_runs(server, space, payload):
-    return [run for run in server.flow_runs(space) if run["parameters"].get("release") == payload and run["end_time"]]
+    ended = [run for run in server.all_flow_runs(space) if run["end_time"] or run["state_name"] == "Merged"]
+    return [run for run in ended if run["parameters"].get("release") == payload]
 
 
 def test_serve_catches_up_and_shows_its_steps_and_artifacts(served):
@@ -69,7 +71,8 @@ def test_a_release_and_its_duplicates_make_one_decision(served, tmp_path):
     served.post("/events", [release_event({"model": "small-2"})])
     eventually(lambda: len(release_runs(served, served.space, {"model": "small-2"})) == 2)
     assert decisions(served.space, "small-2") == [{"decision": "fail"}]
-    assert {run["state_type"] for run in release_runs(served, served.space, {"model": "small-2"})} == {"COMPLETED"}
+    names = {run["state_name"] for run in release_runs(served, served.space, {"model": "small-2"})}
+    assert names - {"Merged"} == {"Completed"}
 
 
 def test_a_malformed_event_fails_a_flow_run(served):
@@ -152,13 +155,114 @@ def test_a_worker_runs_the_deployments_of_prefect_yaml(served, space):
     assert space.sql("SELECT model FROM releases") == [{"model": "small-pool"}]
 
 
-def test_killing_serve_ends_its_run_too(served, space):
+CRASH_ORPHANS = """
+import sys, uuid
+from evalpair.flows.orphans import crash_orphaned_runs
+from evalpair.workspace import Workspace
+
+crash_orphaned_runs(Workspace.at(sys.argv[1]), {uuid.UUID(sys.argv[2])}, "serve-second")
+"""
+
+
+def states(server, space):
+    return {run["id"]: run["state_type"] for run in server.all_flow_runs(space)}
+
+
+def kill_and_wait_for_children(server):
+    family = psutil.Process(server.process.pid).children(recursive=True)
+    server.process.kill()
+    eventually(lambda: not any(map(is_alive, family)), 15)
+    return family
+
+
+def test_the_next_serve_crashes_the_runs_of_a_killed_one_and_no_others(served, space, tmp_path):
     space.plan()
     space.run()
     environment = served.environment | {"EVALPAIR_DEPLOYMENT_PREFIX": "killed-"}
-    with FileLock(space.root / ".evalpair" / "run.lock"), Served(space, **environment) as doomed:
-        eventually(lambda: any(run["state_type"] == "RUNNING" for run in served.flow_runs(space)))
-        family = psutil.Process(doomed.process.pid).children(recursive=True)
-        doomed.process.kill()
-        assert family
-        eventually(lambda: not any(map(is_alive, family)), 15)
+    markers = space.root / ".evalpair" / "alive"
+    with (
+        FileLock(space.root / ".evalpair" / "run.lock") as lock,
+        background(command("run", "--workspace", space.root), tmp_path / "run.log", **environment) as survivor,
+    ):
+        with Served(space, **environment) as doomed:
+            eventually(lambda: len(served.flow_runs(space)) == 2)
+            live, killed = sorted(served.flow_runs(space), key=lambda run: run["name"] == "catch-up")
+            eventually(lambda: all((markers / f"{run['id']}.lock").exists() for run in (live, killed)))
+            assert kill_and_wait_for_children(doomed)
+
+        def add_run(state, **parameters):
+            path = f"/deployments/{killed['deployment_id']}/create_flow_run"
+            return served.post(path, {"state": {"type": state}, "parameters": parameters})["id"]
+
+        starting = add_run("PENDING", release={"model": "small-lost"})
+        foreign = add_run("RUNNING", workspace=str(tmp_path / "other"))
+        assert states(served, space)[killed["id"]] == "RUNNING"
+        with Served(space, log="next.log", **environment):
+            found = states(served, space)
+            assert [found[killed["id"]], found[starting], found[live["id"]]] == ["CRASHED", "CRASHED", "RUNNING"]
+            assert states(served, Space(tmp_path / "other")) == {foreign: "RUNNING"}
+            assert space.sql("SELECT model FROM releases") == [{"model": "small-lost"}]
+            assert not (markers / f"{killed['id']}.lock").exists()
+
+            # While this serve is alive, a run without a marker may be one that it is starting.
+            unmarked = add_run("PENDING")
+            arguments = [sys.executable, "-c", CRASH_ORPHANS, space.root, killed["deployment_id"]]
+            subprocess.run(arguments, env=clean_environment(**environment), check=True)
+            assert states(served, space)[unmarked] == "PENDING"
+            lock.release()
+            assert survivor.wait(60) == 0
+
+
+@pytest.fixture(scope="module")
+def protected(tmp_path_factory):
+    """A second server, with CSRF protection. Events sent to it start no runs in the workspaces of other tests."""
+    space = Space(tmp_path_factory.mktemp("protected"))
+    space.plan()
+    space.put("big", outcomes()[0])
+    with Served(space, PREFECT_SERVER_CSRF_PROTECTION_ENABLED="true") as server:
+        yield server
+
+
+def send_release(server, model, **overrides):
+    environment = clean_environment(**server.environment | overrides)
+    script = ROOT / "deployments" / "send-release.sh"
+    return subprocess.run([script, model], env=environment, capture_output=True, text=True)
+
+
+def test_a_burst_of_releases_takes_at_most_two_runs_and_loses_none(protected):
+    space, models = protected.space, [f"small-{number:02}" for number in range(20)]
+    space.put(models[-1], outcomes(gains=30)[1])
+    protected.post("/events", [release_event({"model": model}) for model in models] + [release_event({"name": "x"})])
+
+    def ended():
+        runs = [run for run in protected.all_flow_runs(space) if run["parameters"].get("release")]
+        return (
+            len(runs) == 21 and not {"SCHEDULED", "PENDING", "RUNNING"} & {run["state_type"] for run in runs} and runs
+        )
+
+    counts = Counter(run["state_name"] for run in eventually(ended, pause=1))
+    assert (counts["Failed"], counts["Completed"] + counts["Merged"]) == (1, 20)
+    assert counts["Completed"] <= 2
+    assert sorted(row["model"] for row in space.sql("SELECT model FROM releases")) == models
+    assert decisions(space, models[-1]) == [{"decision": "pass"}]
+
+
+def test_the_release_script_works_with_csrf_protection(protected):
+    login = tuple(protected.environment["PREFECT_API_AUTH_STRING"].split(":"))
+    assert httpx.post(f"{protected.url}/api/events", json=[], auth=login, trust_env=False).status_code == 403
+    refused = send_release(protected, "small-csrf", PREFECT_API_AUTH_STRING="evalpair:wrong")
+    assert (refused.returncode, "401" in refused.stderr) == (1, True)
+    sent = send_release(protected, "small-csrf")
+    assert (sent.returncode, sent.stderr) == (0, "")
+    payload = {"model": "small-csrf"}
+    eventually(
+        lambda: payload in [run["parameters"].get("release") for run in protected.all_flow_runs(protected.space)]
+    )
+
+
+def test_killing_serve_ends_its_server_too(protected):
+    """This is the last test of `protected`, which it destroys."""
+    url = protected.url
+    assert kill_and_wait_for_children(protected)
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(url, trust_env=False)
