@@ -9,15 +9,18 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from evalpair.decide import Case, History, conclude
+from evalpair.decide import History, decide
+from evalpair.estimate.analysis import analyse
+from evalpair.explain import explain
 from evalpair.plan import Plan, build
 from evalpair.readers.assemble import assemble
+from evalpair.rows.ledger import DecisionRow
 from evalpair.run import Run, Score
-from evalpair.verify import Arm, verify
+from evalpair.verify import ModelRuns, PendingComparison, verify
 
 MARGIN = 0.05
 Rng = np.random.Generator
-Looks = Iterator[list[tuple[Arm, Arm]]]
+Looks = Iterator[list[tuple[ModelRuns, ModelRuns]]]
 
 
 def make_plan(candidates: str | list[str] = "new", looks: int = 1, **rule: object) -> Plan:
@@ -37,33 +40,33 @@ def rival(rng: Rng, baseline: np.ndarray, delta: float = -MARGIN) -> np.ndarray:
     return np.where(baseline, rng.random(len(baseline)) >= (0.075 - delta) / 0.7, rng.random(len(baseline)) < 0.25)
 
 
-def arms(model: str, scores: dict[str, np.ndarray]) -> Arm:
-    return Arm(model, [make_run(model, dataset, values) for dataset, values in scores.items()])
+def runs_of(model: str, scores: dict[str, np.ndarray]) -> ModelRuns:
+    return ModelRuns(model, [make_run(model, dataset, values) for dataset, values in scores.items()])
 
 
 def five_candidates(rng: Rng) -> Looks:
     baseline = rng.random(500) < 0.7
-    yield [(arms("old", {"qa": baseline}), arms(name, {"qa": rival(rng, baseline)})) for name in "abcde"]
+    yield [(runs_of("old", {"qa": baseline}), runs_of(name, {"qa": rival(rng, baseline)})) for name in "abcde"]
 
 
 def growing_sample(rng: Rng) -> Looks:
     baseline = rng.random(900) < 0.7
     candidate = rival(rng, baseline)
     for size in (300, 600, 900):
-        yield [(arms("old", {"qa": baseline[:size]}), arms("new", {"qa": candidate[:size]}))]
+        yield [(runs_of("old", {"qa": baseline[:size]}), runs_of("new", {"qa": candidate[:size]}))]
 
 
 def five_reruns(rng: Rng) -> Looks:
     baseline = rng.random(500) < 0.7
     for _ in range(5):
-        yield [(arms("old", {"qa": baseline}), arms("new", {"qa": rival(rng, baseline)}))]
+        yield [(runs_of("old", {"qa": baseline}), runs_of("new", {"qa": rival(rng, baseline)}))]
 
 
 def pooled(deltas: tuple[float, ...]) -> Callable[[Rng], Looks]:
     def looks(rng: Rng) -> Looks:
         baseline = {str(size): rng.random(size) < 0.7 for size in (100, 200, 700)}
         candidate = {name: rival(rng, baseline[name], delta) for name, delta in zip(baseline, deltas, strict=True)}
-        yield [(arms("old", baseline), arms("new", candidate))]
+        yield [(runs_of("old", baseline), runs_of("new", candidate))]
 
     return looks
 
@@ -78,14 +81,15 @@ SCENARIOS: dict[str, tuple[Plan, Callable[[Rng], Looks]]] = {
 
 
 def ever_passes(plan: Plan, looks: Looks) -> bool:
-    decisions: list[dict[str, object]] = []
+    decisions: list[DecisionRow] = []
     for pairs in looks:
         for baseline, candidate in pairs:
-            case = Case(verify(plan, baseline, candidate), str(len(decisions)), "")
-            for calculation in case.calculations:
-                calculation.answer = calculation.call()
-            history = History(decisions, [plan.plan_hash], {plan.plan_hash}, [], lambda *_: ())
-            decisions += conclude(case, history)["decisions"].to_pylist()
+            summary = analyse(verify(PendingComparison(plan, baseline, candidate, str(len(decisions)), "")))
+            estimates = summary.with_answers(
+                {calculation: calculation.call() for calculation in summary.calculations()}
+            )
+            history = History(decisions, [plan.plan_hash], {plan.plan_hash}, [])
+            decisions += explain(decide(estimates, history))["decisions"].to_pylist()
     return any(row["decision"] == "pass" for row in decisions)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 import evalpair
 from benchmarks.measure import Rows, best_time, duration, ratio
-from evalpair.pipeline.power import Assumptions, plan_power
+from evalpair.operations.power import Assumptions, plan_power
 from evalpair.plan import Layout
 from evalpair.readers import Source, read_source
 

@@ -35,7 +35,7 @@ def best_time(call: Callable[[], object], budget: float = 1.0) -> float:
 
 def run_process(arguments: Sequence[object], **environment: str) -> Usage:
     command = [sys.executable, "-c", _LAUNCHER, *map(str, arguments)]
-    printed = subprocess.check_output(command, env=os.environ | environment)
+    printed = subprocess.check_output(command, env=os.environ | {"PREFECT_API_URL": ""} | environment)
     code, seconds, peak = map(float, printed.split())
     if code not in (0, 3, 4):  # the last two are decisions
         raise RuntimeError(f"{arguments} exited {code:.0f}")

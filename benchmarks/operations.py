@@ -12,7 +12,9 @@ import numpy as np
 
 from benchmarks.measure import EVALPAIR, Rows, best_process, best_time, duration, ratio, run_process
 from evalpair.flows.server import served_server
-from evalpair.pipeline.workspace_run import Runner, run_workspace
+from evalpair.pipeline.reports import write_reports
+from evalpair.pipeline.runner import After, LocalRunner, StepRun
+from evalpair.pipeline.workspace_run import run_workspace
 from evalpair.store.query import run_query
 from evalpair.workspace import Workspace
 
@@ -52,9 +54,11 @@ def release_rows(scratch: Path) -> Rows:
     yield "from `release` to a row in `decisions`", duration(np.median(times)), duration(max(times))
 
 
-def without_reports(name: str, step: Callable[[], object]) -> object:
+class WithoutReports(LocalRunner):
     """Drawing 2,000 reports would take minutes, and neither timed job reads them."""
-    return None if name == "report" else step()
+
+    def run(self, step: Callable[..., object], *arguments: object, after: After = ()) -> StepRun[object]:
+        return super().run(step, *arguments) if step is not write_reports else super().run(list)
 
 
 def grow(folder: Path, n_comparisons: int, per_run: int = 5) -> None:
@@ -68,7 +72,8 @@ def grow(folder: Path, n_comparisons: int, per_run: int = 5) -> None:
         lines = (f"q{unit},{score}\n" for unit, score in enumerate(rng.integers(0, 2, 100)))
         (folder / "inbox" / model / "qa.csv").write_text("id,score\n" + "".join(lines))
         if number % per_run == 0:
-            run_workspace(Workspace.at(folder), Runner(call=without_reports))
+            with WithoutReports() as runner:
+                run_workspace(Workspace.at(folder), runner)
 
 
 def history_rows(scratch: Path) -> Rows:

@@ -74,7 +74,9 @@ def command(*arguments):
 
 
 def clean_environment(**extra):
-    return {key: value for key, value in os.environ.items() if not key.startswith(("PREFECT_", "EVALPAIR_"))} | extra
+    """An empty address hides any server in the developer's own Prefect profile. None removes a variable."""
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(("PREFECT_", "EVALPAIR_"))}
+    return {key: value for key, value in (inherited | {"PREFECT_API_URL": ""} | extra).items() if value is not None}
 
 
 def process(*arguments, cwd=None, **environment):

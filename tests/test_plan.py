@@ -65,3 +65,14 @@ def test_the_published_schema_is_current_and_accepts_the_examples():
         validator.validate(yaml.safe_load(path.read_text()))
     assert not validator.is_valid(plan_with({"margin": "2%"}))
     assert not validator.is_valid(plan_with({"margin": -1}))
+
+
+def test_a_changed_default_changes_new_plans_and_no_stored_one():
+    class Later(Plan):
+        alpha: float = 0.05
+
+    today, later = build(Plan, plan_with()), build(Later, plan_with())
+    assert later.rule_hash != today.rule_hash
+    for definition in (today.model_dump_json(), today.model_dump_json(exclude_defaults=True)):  # formats 2 and 1
+        stored = Later.from_stored(definition)
+        assert (stored.alpha, stored.plan_hash) == (0.025, today.plan_hash)

@@ -9,7 +9,7 @@ from evalpair.views import COMPARISON_VIEWS
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evalpair.pipeline.direct import Compared
+    from evalpair.pipeline.files_job import Compared
 
 
 class Comparison:
@@ -45,7 +45,7 @@ def compare(baseline: Any, *candidates: Any, **options: Any) -> Comparison:
 
     Bad input raises EvalpairError. Runs that don't line up give the decision `not_comparable`.
     """
-    from evalpair.pipeline.direct import compare_inputs
+    from evalpair.pipeline.files_job import compare_inputs
 
     listed = [one for given in candidates for one in (given if isinstance(given, list | tuple) else [given])]
     return Comparison(compare_inputs([baseline, *listed], options))

@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from evalpair.views import STORED_VIEWS
 
-Row = dict[str, Any]
 Tables = dict[str, pa.Table]
 
 _TYPES = {

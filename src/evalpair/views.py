@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from types import NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+from typing import Any, NamedTuple, Union, get_args, get_origin
 
 from evalpair.methods import METHODS_OF_FORMAT_1
 from evalpair.rows import comparison, items, ledger
@@ -42,9 +42,8 @@ class View:
 
 
 def columns_of(row_type: type) -> dict[str, Column]:
-    described = {
-        name: get_args(hint) for name, hint in row_type.__annotations__.items() if get_origin(hint) is Annotated
-    }
+    hints = row_type.__annotations__.items()
+    described = {name: get_args(hint) for name, hint in hints if hasattr(hint, "__metadata__")}
     return {name: Column(_kind_of(hint), meaning) for name, (hint, meaning) in described.items()}
 
 

@@ -62,7 +62,7 @@ def test_the_address_is_the_one_that_prefect_finds(tmp_path):
         [sys.executable, "-c", COMPARE],
         input=json.dumps(cases),
         cwd=tmp_path,
-        env=clean_environment(HOME=str(tmp_path)),
+        env=clean_environment(HOME=str(tmp_path), PREFECT_API_URL=None),
         text=True,
     )
     assert [json.loads(line) for line in output.splitlines()] == [[url, url] for *_, url in CASES]
@@ -70,7 +70,7 @@ def test_the_address_is_the_one_that_prefect_finds(tmp_path):
 
 def test_a_broken_settings_file_is_named(space):
     write(space.root / "prefect.toml", "[api")
-    finished = process("release", "small", cwd=space.root)
+    finished = process("release", "small", cwd=space.root, PREFECT_API_URL=None)
     assert (finished.returncode, "prefect.toml, which is not valid TOML" in finished.stderr) == (2, True)
 
 
@@ -78,7 +78,7 @@ def test_run_serve_and_release_use_the_server_of_a_profile(served, space, tmp_pa
     space.plan()
     settings = [f"{name} = '{served.environment[name]}'" for name in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING")]
     write(tmp_path / ".prefect" / "profiles.toml", "\n".join(["active = 'team'", "[profiles.team]", *settings]))
-    user = {"HOME": str(tmp_path), "EVALPAIR_DEPLOYMENT_PREFIX": "profile-"}
+    user = {"HOME": str(tmp_path), "PREFECT_API_URL": None, "EVALPAIR_DEPLOYMENT_PREFIX": "profile-"}
 
     assert process("run", cwd=space.root, **user).returncode == 0
     assert [run["state_type"] for run in served.flow_runs(space)] == ["COMPLETED"]

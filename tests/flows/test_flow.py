@@ -4,6 +4,7 @@ import json
 import shutil
 
 import duckdb
+import pinned
 import pytest
 from support import Space, cli, process
 
@@ -22,10 +23,16 @@ KNOWN = [
 IDENTITY = {"comparison_id", "plan"}
 
 
+def assert_as_pinned(space, name, condition):
+    pinned.assert_as_pinned(name, pinned.numbers_of(lambda view: space.sql(f"FROM {view} WHERE {condition}")))
+
+
 def test_the_demo_shows_every_kind_of_decision_without_prefect_noise(tmp_path):
     finished = process("demo", cwd=tmp_path)
     assert (finished.returncode, finished.stderr) == (0, "")
     assert "simulation" in finished.stdout
+    for candidate in ("small-v1", "small-v3"):
+        assert_as_pinned(Space(tmp_path / "evalpair-demo"), f"demo {candidate}", f"candidate = '{candidate}'")
     rows = Space(tmp_path / "evalpair-demo").sql(
         "SELECT decision, summary LIKE '%nonetheless measurably worse%' AS worse FROM "
         "latest_decisions ORDER BY candidate"
@@ -51,6 +58,9 @@ def test_real_evals_give_the_known_answers_through_every_interface(shared, space
     finished = process("run", "--json", "--workspace", space.root)
     assert finished.returncode == 0
     assert all(line.endswith("no plan names it.") for line in finished.stderr.splitlines())
+
+    for number, (baseline, candidate, dataset) in enumerate(pairs):
+        assert_as_pinned(space, f"{dataset} {baseline} {candidate}", f"plan = '{number}'")
 
     monkeypatch.chdir(tmp_path)
     with duckdb.connect(space.root / "evalpair.duckdb", read_only=True) as client:

@@ -38,18 +38,20 @@ def test_transient_faults_are_retried_and_bad_input_is_not(served):
     script = """
 from prefect import flow
 from evalpair.errors import EvalpairError
-from evalpair.flows.steps import steps_as_tasks
+from evalpair.flows.tasks import PrefectRunner
+from evalpair.pipeline.steps import write
 
 @flow
 def count_attempts(kind):
     attempts = []
-    def work():
-        attempts.append(1)
-        if len(attempts) == 1:
-            raise {"disk": OSError, "input": EvalpairError}[kind]()
-    with steps_as_tasks(None, print) as runner:
+    class FailsOnce:
+        def write(self, decided):
+            attempts.append(1)
+            if len(attempts) == 1:
+                raise {"disk": OSError, "input": EvalpairError}[kind]()
+    with PrefectRunner(None, print) as runner:
         try:
-            runner.step("write", work)
+            runner.run(write, FailsOnce(), []).result()
         except EvalpairError:
             pass
     return len(attempts)

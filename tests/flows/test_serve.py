@@ -47,8 +47,19 @@ def test_serve_catches_up_and_shows_its_steps_and_artifacts(served):
     )
     assert run["state_type"] == "COMPLETED"
     of_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
-    steps = {"ingest", "verify", "permutation", "bootstrap", "write"}
-    eventually(lambda: {task["name"].split("-")[0] for task in served.post("/task_runs/filter", of_run)} >= steps)
+
+    def edges():
+        tasks = served.post("/task_runs/filter", of_run)
+        names = {task["id"]: task["name"].split("-")[0] for task in tasks}
+        return {
+            f"{names.get(upstream['id'])} > {names[task['id']]}"
+            for task in tasks
+            for upstream in task["task_inputs"].get("wait_for", [])
+        }
+
+    graph = {"ingest > verify", "verify > summarize", "summarize > permutation", "summarize > bootstrap"}
+    graph |= {"permutation > decide", "bootstrap > decide", "decide > write", "write > report"}
+    eventually(lambda: edges() == graph)
     artifacts = {one["type"]: one["data"] for one in served.post("/artifacts/filter", of_run)}
     assert "PASS: small-early" in artifacts["markdown"]
     assert json.loads(artifacts["table"])[0]["verdict"] == "superior"

@@ -1,11 +1,13 @@
 """Stores that released versions wrote. The archives are never regenerated."""
 
+import json
 import zipfile
 from pathlib import Path
 
 import pytest
 from support import Space, frame, outcomes
 
+from evalpair.operations import reproduce
 from evalpair.views import DERIVED_VIEWS, STORED_VIEWS
 
 # What the archive was made from. Long labels and inputs are stored by their hashes.
@@ -36,3 +38,28 @@ def test_its_record_of_looks_still_holds(old):
     old.plan({"margin": 0.5})
     old.put("small-copy", SMALL)
     assert [(row["decision"], row["preregistered"]) for row in old.run()["decisions"]] == [("inconclusive", False)] * 2
+
+
+def test_columns_that_came_later_are_filled_in(old):
+    assert old.sql("SELECT statistic FROM results") == [{"statistic": "mean"}]
+    record = json.loads(old.cli("report", "small", "--format", "json").stdout)
+    assert (record["results"][0]["statistic"], record["plan"]["alpha"]) == ("mean", 0.025)
+
+
+def test_its_format_changes_only_with_the_first_write(old):
+    format_file = old.root / "store" / "format.json"
+    old.sql("FROM results")
+    assert json.loads(format_file.read_text()) == {"version": 1}
+    old.put("small-2", SMALL)
+    old.run()
+    assert json.loads(format_file.read_text()) == {"version": 2}
+    assert [row["statistic"] for row in old.sql("FROM results")] == ["mean", "mean"]
+
+
+def test_it_reproduces_and_names_a_method_that_has_changed(old, monkeypatch):
+    assert old.cli("reproduce", "small").exit_code == 0
+    before = reproduce.METHODS["interval"]
+    monkeypatch.setattr(reproduce, "METHODS", reproduce.METHODS | {"interval": "a newer bound"})
+    printed = old.cli("reproduce", "small").stdout
+    assert before in printed
+    assert "a newer bound" in printed

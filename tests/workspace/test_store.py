@@ -1,11 +1,13 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import duckdb
 import pytest
 from support import ROOT, Space, cli, frame, outcomes, write
 
+from evalpair import stats
 from evalpair.demo import demo_files
 from evalpair.views import DERIVED_VIEWS, STORED_VIEWS
 
@@ -202,3 +204,15 @@ def test_a_decision_whose_runs_were_withdrawn_is_outdated(judged):
     (judged.root / ".evalpair" / "last_run.json").write_text("")
     judged.run()
     assert json.loads(judged.cli("status", "--json").stdout)["decisions"][0]["is_outdated"]
+
+
+@pytest.mark.parametrize(("factor", "exit_code"), [(1 + 1e-14, 0), (1 + 1e-6, 1)])
+def test_reproduce_allows_for_last_digits_and_no_more(demo, monkeypatch, factor, exit_code):
+    bound = stats.bound
+
+    def as_another_library_would(*arguments, **options):
+        found = bound(*arguments, **options)
+        return replace(found, low=found.low * factor)
+
+    monkeypatch.setattr(stats, "bound", as_another_library_would)
+    assert demo.cli("reproduce", "small-v4").exit_code == exit_code

@@ -30,7 +30,7 @@ def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flag
 
     Exits 0 for pass, 3 inconclusive, 4 fail and 5 not comparable: the highest over the candidates.
     """
-    from evalpair.pipeline.direct import compare_inputs
+    from evalpair.pipeline.files_job import compare_inputs
     from evalpair.report.console import show_comparisons
     from evalpair.report.exports import format_of
     from evalpair.report.terminal import progress
@@ -75,7 +75,7 @@ def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flag
 @options.as_json
 def power(pilot: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     """Find how many units or clusters a margin needs, from a pilot or from assumptions."""
-    from evalpair.pipeline.power import Assumptions, plan_power
+    from evalpair.operations.power import Assumptions, plan_power
     from evalpair.report.outlook import show_outlook
 
     assumed = Assumptions(**{field.name: flags.pop(field.name) for field in fields(Assumptions)})

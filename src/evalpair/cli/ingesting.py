@@ -24,7 +24,7 @@ reading_into_the_store: options.Decorator[Any] = options.together(
 @options.workspace_folder
 def ingest(paths: tuple[Path, ...], model: str, workspace: Workspace, **flags: Any) -> None:
     """Add runs to the store from anywhere. If any file is bad, none is stored."""
-    from evalpair.pipeline.releases import model_name
+    from evalpair.operations.releases import model_name
 
     ingest_and_report(workspace, paths, model_name(model), flags)
 
@@ -34,7 +34,7 @@ def ingest(paths: tuple[Path, ...], model: str, workspace: Workspace, **flags: A
 @options.workspace_folder
 def withdraw(run_id: str, workspace: Workspace) -> None:
     """Leave a wrongly filed run out of future comparisons."""
-    from evalpair.pipeline.ingest import withdraw_run
+    from evalpair.operations.withdraw import withdraw_run
     from evalpair.report.terminal import say
     from evalpair.store.commits import Store
 

@@ -38,7 +38,7 @@ def serve(port: int, workspace: Workspace, **overrides: str | None) -> None:
 def release(model: str, paths: tuple[Path, ...], workspace: Workspace, **flags: Any) -> None:
     """Record a model's release, ingest its runs, and emit evalpair.model.released."""
     from evalpair.flows.once import announce_release
-    from evalpair.pipeline.releases import model_name, record_release
+    from evalpair.operations.releases import model_name, record_release
     from evalpair.report.terminal import say
     from evalpair.store.commits import Store
 
@@ -58,8 +58,8 @@ def release(model: str, paths: tuple[Path, ...], workspace: Workspace, **flags: 
 def status(as_json: bool, workspace: Workspace) -> None:
     """Show what is waiting, what is broken, and when the last run ended."""
     from evalpair.flows.server import served_server
+    from evalpair.operations.status import status_of
     from evalpair.pipeline.outcome import Outcome
-    from evalpair.pipeline.status import status_of
     from evalpair.report.cells import timestamp
     from evalpair.report.terminal import say, show_table
 

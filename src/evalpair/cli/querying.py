@@ -34,23 +34,25 @@ def sql(query: str, as_json: bool, workspace: Workspace) -> None:
 @options.as_json
 @options.workspace_folder
 def reproduce(comparison_id: str, as_json: bool, workspace: Workspace) -> None:
-    """Recompute a comparison from the store alone. Exits 1 if anything differs."""
-    from evalpair.pipeline.reproduce import reproduce as recompute
+    """Recompute a comparison from the store alone. Exits 1 if more than the last digits differ."""
+    from evalpair.operations.reproduce import reproduce as recompute
     from evalpair.report.terminal import say, show_table
     from evalpair.store.commits import Store
     from evalpair.version import VERSION
 
     store = Store(workspace)
     decision = store.find_decision(comparison_id)
-    differences = [asdict(difference) for difference in recompute(store, decision)]
+    found = recompute(store, decision)
     if as_json:
-        print_json({"comparison_id": decision["comparison_id"], "differences": differences})
-    elif differences:
+        print_json(asdict(found))
+        sys.exit(1 if found.differences else 0)
+    for changed in found.changed_methods:
+        say(f"The method for the {changed.method} has changed: it was '{changed.stored}', and is '{changed.current}'.")
+    if found.differences:
         say(f"The rows differ. They were stored by evalpair {decision['software_version']}, and this is {VERSION}.")
-        show_table(differences)
-    else:
-        say(f"Reproduced {decision['comparison_id']} ({decision['decision']}): every row is identical.")
-    sys.exit(1 if differences else 0)
+        show_table([asdict(difference) for difference in found.differences])
+        sys.exit(1)
+    say(f"Reproduced {decision['comparison_id']} ({decision['decision']}): every row agrees.")
 
 
 COMMANDS = [sql, reproduce]

@@ -113,7 +113,7 @@ def report(comparison_id: str | None, format: str | None, output: Path | None, w
 @options.workspace_folder
 def sign(comparison_id: str, adopt: bool | None, reason: str, signed_by: str | None, workspace: Workspace) -> None:
     """Record who adopted or declined a candidate, and why."""
-    from evalpair.pipeline.reports import sign as record_signature
+    from evalpair.operations.sign import sign as record_signature
     from evalpair.report.terminal import say
     from evalpair.store.commits import Store
 

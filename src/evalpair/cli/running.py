@@ -41,7 +41,8 @@ def run(no_prefect: bool, as_json: bool, workspace: Workspace) -> None:
     if as_json:
         print_json(rows | {name: asdict(outcome)[name] for name in ("waiting", "problems", "ignored")})
     else:
-        click.echo(outcome.headline() + f" Reports: {workspace.reports / 'index.html'}" * bool(outcome.comparison_ids))
+        reports = f" Reports: {workspace.reports / 'index.html'}" if outcome.comparison_ids else ""
+        click.echo(outcome.headline() + reports)
     show_loose_ends(outcome)
     sys.exit(2 if outcome.problems else 0)
 
@@ -55,13 +56,14 @@ def show_loose_ends(outcome: "Outcome") -> None:
 
 def run_once(workspace: Workspace, no_prefect: bool) -> "Outcome":
     from evalpair.flows.once import run_flow
-    from evalpair.pipeline.workspace_run import Runner, run_workspace
+    from evalpair.pipeline.runner import LocalRunner
+    from evalpair.pipeline.workspace_run import run_workspace
     from evalpair.report.terminal import progress
     from evalpair.store.folders import Folders
 
     Folders(workspace).check_format()
-    with progress() as announce:
-        return run_workspace(workspace, Runner(announce=announce)) if no_prefect else run_flow(workspace, announce)
+    with progress() as announce, LocalRunner(announce) as runner:
+        return run_workspace(workspace, runner) if no_prefect else run_flow(workspace, announce)
 
 
 COMMANDS = [run]

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.run import Floats, Run, find_metric
-from evalpair.verify import Paired, Verified
-from evalpair.verify.merged import Merged
-from evalpair.verify.pairs import Side
+from evalpair.verify import AlignedDataset, Verified
+from evalpair.verify.merged import MergedRuns
+from evalpair.verify.pairs import UnitScores
 
 WHOLE, METRIC = "run:", "metric:"
 # Two different models can agree on every item of an easy or tiny eval, but not on this many varied scores.
@@ -23,32 +23,32 @@ def contents_of(verified: Verified, side: int) -> list[str]:
     keys = set()
     for pairs in verified.pairs:
         for part in pairs.parts:
-            others = {key for run in part.paired.sides[1 - side].runs for key in map(run.score_hash, run.scores)}
-            for run in part.paired.sides[side].runs:
+            others = {key for run in part.aligned.sides[1 - side].runs for key in map(run.score_hash, run.scores)}
+            for run in part.aligned.sides[side].runs:
                 keys.add(WHOLE + run.scores_hash)
                 name = find_metric(pairs.rule.name, run.scores)
                 if name and run.score_hash(name) not in others and _is_distinctive(run.scores[name].values):
                     keys.add(METRIC + run.score_hash(name))
     keys |= {
         WHOLE + run.scores_hash
-        for _, datasets in verified.stops
-        for paired in datasets
-        for run in paired.sides[side].runs
+        for counted in verified.stop_counts
+        for aligned in counted.datasets
+        for run in aligned.sides[side].runs
     }
     return sorted(keys)
 
 
-def are_the_same_runs(ours: Collection[str], theirs: Collection[str]) -> bool:
+def are_the_same_runs(first: Collection[str], second: Collection[str]) -> bool:
     """True if one side's evidence is all part of the other's."""
     for kind in (WHOLE, METRIC):
-        left, right = ({key for key in keys if key.startswith(kind)} for keys in (ours, theirs))
+        left, right = ({key for key in keys if key.startswith(kind)} for keys in (first, second))
         if left and right and (left <= right or right <= left):
             return True
     return False
 
 
-def share_a_run(ours: Collection[str], theirs: Iterable[str], same_label: bool) -> bool:
-    return any(key in ours and (same_label or key.startswith(METRIC)) for key in theirs)
+def share_a_run(first: Collection[str], second: Iterable[str], same_label: bool) -> bool:
+    return any(key in first and (same_label or key.startswith(METRIC)) for key in second)
 
 
 def inherited_contents(verified: Verified, earlier: Iterable[Run]) -> set[str]:
@@ -58,15 +58,15 @@ def inherited_contents(verified: Verified, earlier: Iterable[Run]) -> set[str]:
         for old in earlier
         for pairs in verified.pairs
         for part in pairs.parts
-        if part.paired.dataset == old.dataset and _lives_on(old, part.paired, pairs.rule.name)
+        if part.aligned.dataset == old.dataset and _lives_on(old, part.aligned, pairs.rule.name)
     }
 
 
-def _lives_on(old: Run, paired: Paired, metric: str) -> bool:
+def _lives_on(old: Run, aligned: AlignedDataset, metric: str) -> bool:
     """Adding, removing or regrading a few rows doesn't make a run fresh."""
-    before, baseline = (_unit_means(side, metric, paired) for side in (Merged([old]), paired.baseline))
-    for run in paired.candidate.runs:
-        after = _unit_means(Merged([run]), metric, paired)
+    before, baseline = (_unit_means(side, metric, aligned) for side in (MergedRuns([old]), aligned.baseline))
+    for run in aligned.candidate.runs:
+        after = _unit_means(MergedRuns([run]), metric, aligned)
         shared = ~np.isnan(before + after + baseline)
         evidence, changed = (np.count_nonzero(before[shared] != other[shared]) for other in (baseline, after))
         if old.model == run.model and shared.any() and changed <= LARGEST_EDIT * evidence:
@@ -76,10 +76,10 @@ def _lives_on(old: Run, paired: Paired, metric: str) -> bool:
     return False
 
 
-def _unit_means(side: Merged, metric: str, paired: Paired) -> Floats:
+def _unit_means(side: MergedRuns, metric: str, aligned: AlignedDataset) -> Floats:
     score = side.score(metric)
-    means = pa.array(Side.of(score, side.repeats).means) if score else pa.nulls(len(side.unit_ids), pa.float64())
-    return means.take(pc.index_in(paired.unit_ids, side.unit_ids)).to_numpy(zero_copy_only=False)
+    means = pa.array(UnitScores.of(score, side.repeats).means) if score else pa.nulls(len(side.unit_ids), pa.float64())
+    return means.take(pc.index_in(aligned.unit_ids, side.unit_ids)).to_numpy(zero_copy_only=False)
 
 
 def _is_distinctive(values: np.ndarray) -> bool:

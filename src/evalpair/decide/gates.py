@@ -1,19 +1,19 @@
 """Each thing that can block a decision, its status, and why."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 
-from evalpair.analysis.estimates import Estimate
-from evalpair.analysis.stops import Tally
-from evalpair.analysis.study import Study
 from evalpair.decide import verdicts
-from evalpair.decide.verdicts import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS
+from evalpair.estimate.analysis import ComparisonAnalysis, MetricAnalysis
+from evalpair.estimate.estimates import Estimate
 from evalpair.phrases import count, exact, listing, number, span
 from evalpair.plan import Metric, StopRule
-from evalpair.tables import Row
+from evalpair.rows.comparison import GateRow
+from evalpair.rows.keys import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS, Decision
 from evalpair.verify import Refused, Verified
 from evalpair.verify.metrics import pool_name
+from evalpair.verify.stops import StopRuleCount
 
 OWN_LIMITS = ("floor", "ceiling")  # the kinds of gate that judge the candidate alone
 
@@ -34,82 +34,102 @@ class Obstacle(Enum):
 class Gate:
     name: str
     kind: str
-    status: str
+    status: Decision
     message: str
-    columns: Row = field(default_factory=dict)
+    columns: GateRow
     obstacle: Obstacle | None = None
-    study: Study | None = None
+    analysis: MetricAnalysis[Estimate] | None = None
 
-    def row(self) -> Row:
-        return {"gate": self.name, "kind": self.kind, "status": self.status, "message": self.message} | self.columns
+    def row(self) -> GateRow:
+        return {"gate": self.name, "kind": self.kind, "status": self.status, "message": self.message, **self.columns}
 
 
-def gates_of_study(study: Study, result_id: int) -> Iterator[Gate]:
-    rule, shown = study.rule, study.shown
-    name = study.name
-    place: Row = {"result_id": result_id, "dataset": study.pairs.dataset, "metric": rule.name}
+def gates_of(estimates: ComparisonAnalysis[Estimate]) -> list[Gate]:
+    verified = estimates.verified
+    return [
+        *(_refused_gate(refusal, verified) for refusal in verified.refused),
+        *(gate for number, analysis in enumerate(estimates.metrics, 1) for gate in _metric_gates(analysis, number)),
+        *map(_stop_rule_gate, verified.stop_counts),
+    ]
+
+
+def _metric_gates(analysis: MetricAnalysis[Estimate], result_id: int) -> Iterator[Gate]:
+    rule, shown = analysis.rule, analysis.shown
+    name = analysis.name
+    place: GateRow = {"result_id": result_id, "dataset": analysis.pairs.dataset, "metric": rule.name}
     if rule.test != "monitor":
-        bounds = _bounds(shown.delta, shown.interval.low, shown.interval.high, *shown.limits) if shown else {}
-        yield _judge(study, name, _test_kind(rule), verdicts.test_status, place | bounds, "delta")
+        bounds: GateRow = _bounds(shown.delta, shown.interval.low, shown.interval.high, *shown.limits) if shown else {}
+        yield _judge(analysis, name, _test_kind(rule), verdicts.test_status, place | bounds, "delta")
     if rule.own_limit is not None:
         kind = "floor" if rule.floor is not None else "ceiling"
         own = shown.own_interval if shown else None
         bounds = _bounds(own.estimate, own.low, own.high, rule.floor, rule.ceiling) if own else {}
         yield _judge(
-            study, f"the {kind} of {name}", kind, verdicts.floor_status, place | bounds, "the candidate's mean"
+            analysis, f"the {kind} of {name}", kind, verdicts.floor_status, place | bounds, "the candidate's mean"
         )
 
 
-def gate_of_tally(tally: Tally) -> Gate:
-    rule = tally.rule
-    message = f"{count(tally.count, 'severe failure')}, where the most allowed is {rule.max_count}"
-    status, obstacle = (FAIL if tally.count > rule.max_count else PASS), None
-    if tally.count <= rule.max_count < tally.count + tally.n_unknown:
+def _stop_rule_gate(stop_count: StopRuleCount) -> Gate:
+    rule = stop_count.rule
+    message = f"{count(stop_count.count, 'severe failure')}, where the most allowed is {rule.max_count}"
+    status: Decision = FAIL if stop_count.is_broken else PASS
+    obstacle = None
+    if stop_count.count <= rule.max_count < stop_count.count + stop_count.n_unknown:
         status, obstacle = INCONCLUSIVE, Obstacle.UNCHECKED_ROWS
-        message += f", but {rule.column} is empty in {count(tally.n_unknown, 'row')}"
-    columns = {
-        "dataset": pool_name([paired.dataset for paired in tally.datasets]),
+        message += f", but {rule.column} is empty in {count(stop_count.n_unknown, 'row')}"
+    columns: GateRow = {
+        "dataset": pool_name([aligned.dataset for aligned in stop_count.datasets]),
         "metric": rule.column,
-        "estimate": float(tally.count),
+        "estimate": float(stop_count.count),
         "limit_high": float(rule.max_count),
     }
     return Gate(f"the stop rule on {rule.column}", "stop_rule", status, message, columns, obstacle)
 
 
-def gate_of_refusal(refusal: Refused, verified: Verified) -> Gate:
+def _refused_gate(refusal: Refused, verified: Verified) -> Gate:
     rule = refusal.rule
     if isinstance(rule, StopRule):
         name, kind, metric = f"the stop rule on {rule.column}", "stop_rule", rule.column
     else:
         name, kind, metric = verified.name(rule, refusal.dataset), _test_kind(rule), rule.name
-    return Gate(name, kind, NOT_COMPARABLE, refusal.finding.message, {"dataset": refusal.dataset, "metric": metric})
+    columns: GateRow = {"dataset": refusal.dataset, "metric": metric} if refusal.dataset else {"metric": metric}
+    return Gate(name, kind, NOT_COMPARABLE, refusal.finding.message, columns)
 
 
 def _test_kind(rule: Metric) -> str:
     return "gain" if rule.gain or rule.relative_gain else "test"
 
 
-def _bounds(estimate: float, low: float, high: float, limit_low: float | None, limit_high: float | None) -> Row:
+def _bounds(estimate: float, low: float, high: float, limit_low: float | None, limit_high: float | None) -> GateRow:
     return {"estimate": estimate, "ci_low": low, "ci_high": high, "limit_low": limit_low, "limit_high": limit_high}
 
 
-def _judge(study: Study, name: str, kind: str, status_of: Callable[[Estimate], str], columns: Row, what: str) -> Gate:
+def _judge(
+    analysis: MetricAnalysis[Estimate],
+    name: str,
+    kind: str,
+    status_of: Callable[[Estimate], Decision],
+    columns: GateRow,
+    what: str,
+) -> Gate:
     def undecided(obstacle: Obstacle, message: str) -> Gate:
-        return Gate(name, kind, INCONCLUSIVE, message, columns, obstacle, study)
+        return Gate(name, kind, INCONCLUSIVE, message, columns, obstacle, analysis)
 
-    shown, missing = study.shown, count(study.pairs.n_missing, "unit")
+    shown, missing = analysis.shown, count(analysis.pairs.n_missing, "unit")
     if shown is None:
         return undecided(Obstacle.NO_RESULTS, "no unit has a result on both sides")
-    if study.needs_range:
+    if analysis.needs_range:
         return undecided(Obstacle.RANGE, f"results are missing for {missing}, and without a range they can't be scored")
     if shown.sums.n_clusters == 1:
         return undecided(Obstacle.ONE_CLUSTER, "a single unit or cluster gives no interval")
     if columns["ci_low"] == float("-inf"):
         return undecided(Obstacle.RANGE, "the scores are constant, and without a range they give no interval")
-    statuses = {name: status_of(found) if (found := study.estimates[name]) else INCONCLUSIVE for name in study.deciding}
+    statuses = {
+        name: status_of(found) if (found := analysis.estimates[name]) else INCONCLUSIVE for name in analysis.deciding
+    }
     passing = [name for name, status in statuses.items() if status == PASS]
     message = _describe(what, columns, status_of(shown), None if kind in OWN_LIMITS else shown)
-    unmet = [found for found in study.if_clustered(of_floor=kind in OWN_LIMITS) if status_of(found) != PASS]
+    unmet = [found for found in analysis.if_clustered(of_floor=kind in OWN_LIMITS) if status_of(found) != PASS]
     if len(passing) == len(statuses) and unmet:
         attribute = unmet[0].treated.pairs.cluster_by
         return undecided(
@@ -117,7 +137,7 @@ def _judge(study: Study, name: str, kind: str, status_of: Callable[[Estimate], s
             f"units that share a {attribute} move together, and it passes only if that is ignored",
         )
     if len(passing) == len(statuses) or status_of(shown) == FAIL:
-        return Gate(name, kind, status_of(shown), message, columns, study=study)
+        return Gate(name, kind, status_of(shown), message, columns, analysis=analysis)
     if passing:
         others = " or ".join(name for name in statuses if name not in passing)
         message = f"results are missing for {missing}, and it passes under {listing(passing)} but not under {others}"
@@ -125,7 +145,7 @@ def _judge(study: Study, name: str, kind: str, status_of: Callable[[Estimate], s
     return undecided(Obstacle.DATA, message)
 
 
-def _describe(what: str, columns: Row, status: str, tested: Estimate | None) -> str:
+def _describe(what: str, columns: GateRow, status: Decision, tested: Estimate | None) -> str:
     limits = columns["limit_low"], columns["limit_high"]
     ends = columns["ci_low"], columns["ci_high"]
     is_derived = tested is not None and tested.treated.pairs.rule.relative_limit is not None

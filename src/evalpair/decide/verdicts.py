@@ -1,9 +1,9 @@
 """From an interval to a verdict. Touching a limit doesn't pass."""
 
-from evalpair.analysis.estimates import Estimate
+from evalpair.estimate.estimates import Estimate
+from evalpair.rows.keys import FAIL, INCONCLUSIVE, PASS, Decision
 
-PASS, FAIL, INCONCLUSIVE, NOT_COMPARABLE = "pass", "fail", "inconclusive", "not_comparable"
-STATUS_OF_VERDICT = {
+STATUS_OF_VERDICT: dict[str, Decision] = {
     "superior": PASS,
     "non_inferior": PASS,
     "equivalent": PASS,
@@ -14,7 +14,7 @@ STATUS_OF_VERDICT = {
 }
 
 
-def position(low: float, high: float, limit_low: float | None, limit_high: float | None) -> str:
+def position(low: float, high: float, limit_low: float | None, limit_high: float | None) -> Decision:
     """PASS if the interval is wholly within the limits, and FAIL if it is wholly beyond one."""
     if (limit_low is None or low > limit_low) and (limit_high is None or high < limit_high):
         return PASS
@@ -32,7 +32,7 @@ def verdict(estimate: Estimate) -> str:
         return INCONCLUSIVE
     if test == "equivalence":
         return "equivalent" if found == PASS else "not_equivalent"
-    worst, best = estimate.turned
+    worst, best = estimate.oriented_interval
     if found == FAIL:
         return "inferior" if best < 0 else "gain_not_met"
     if worst > 0 and estimate.p_better <= estimate.alpha:
@@ -40,9 +40,9 @@ def verdict(estimate: Estimate) -> str:
     return "non_inferior" if test == "non_inferiority" else INCONCLUSIVE
 
 
-def floor_status(estimate: Estimate) -> str:
+def floor_status(estimate: Estimate) -> Decision:
     return position(estimate.own_interval.low, estimate.own_interval.high, *estimate.own_limits)
 
 
-def test_status(estimate: Estimate) -> str:
+def test_status(estimate: Estimate) -> Decision:
     return STATUS_OF_VERDICT[verdict(estimate)]

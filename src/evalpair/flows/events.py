@@ -8,8 +8,8 @@ from prefect.client.orchestration import get_client
 from prefect.events import Event
 
 from evalpair.errors import EvalpairError
-from evalpair.pipeline.releases import model_name
-from evalpair.tables import Row
+from evalpair.operations.releases import model_name
+from evalpair.rows.ledger import DecisionRow
 
 RELEASED = "evalpair.model.released"
 DECISION_FIELDS = ("comparison_id", "plan", "baseline", "candidate", "decision", "summary", "next_step")
@@ -19,13 +19,17 @@ def release_event(model: str) -> Event:
     return _event(RELEASED, f"evalpair.model.{model}", {"model": model}, uuid.uuid4())
 
 
-def decision_event(decision: Row) -> Event:
+def decision_fields(decision: Mapping[str, object]) -> dict[str, object]:
+    return {name: decision[name] for name in DECISION_FIELDS}
+
+
+def decision_event(decision: DecisionRow) -> Event:
     """The event's id is derived from the comparison's id, so sending it twice makes one event."""
     identity = f"{decision['comparison_id']} {decision['created_at']}"
     return _event(
         f"evalpair.decision.{decision['decision']}",
         f"evalpair.comparison.{decision['comparison_id']}",
-        {name: decision[name] for name in DECISION_FIELDS},
+        decision_fields(decision),
         uuid.uuid5(uuid.NAMESPACE_URL, identity),
     )
 

@@ -16,9 +16,9 @@ from prefect.blocks.core import Block
 from evalpair.files import read_state, replace_file
 from evalpair.flows import events
 from evalpair.pipeline.outcome import Problem
+from evalpair.rows.ledger import DecisionRow
 from evalpair.settings import Settings
 from evalpair.store.commits import Store
-from evalpair.tables import Row
 from evalpair.workspace import Workspace
 
 TIMEOUT_SECONDS = 15
@@ -28,7 +28,9 @@ REFUSALS = (400, 409, 413, 422)
 
 def notify(workspace: Workspace, settings: Settings) -> list[Problem]:
     """Sends each channel the decisions that it hasn't had. A new channel starts with the last day's decisions."""
-    channels: dict[str, Callable[[Row], None]] = {"events": lambda row: events.send([events.decision_event(row)])}
+    channels: dict[str, Callable[[DecisionRow], None]] = {
+        "events": lambda row: events.send([events.decision_event(row)])
+    }
     if settings.notify_url:
         channels["notify_url"] = partial(_post, settings.notify_url)
     if settings.notify_block:
@@ -67,7 +69,7 @@ def _http_status(error: Exception) -> int | None:
     return None
 
 
-def _record_refusal(workspace: Workspace, channel: str, row: Row, status: int) -> Problem:
+def _record_refusal(workspace: Workspace, channel: str, row: DecisionRow, status: int) -> Problem:
     """Also writes it to a log, because the next run replaces this run's problems."""
     message = (
         f"{channel} refused the message about {row['candidate']} (HTTP {status}), so it won't be sent again. "
@@ -78,7 +80,7 @@ def _record_refusal(workspace: Workspace, channel: str, row: Row, status: int) -
     return Problem(channel, message)
 
 
-def _headline(row: Row) -> str:
+def _headline(row: DecisionRow) -> str:
     return f"{row['candidate']} against {row['baseline']} ({row['plan']}): {row['decision']}"
 
 
@@ -87,13 +89,13 @@ def _for_chat(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def _post(url: str, row: Row) -> None:
-    fields = {name: row[name] for name in events.DECISION_FIELDS}
+def _post(url: str, row: DecisionRow) -> None:
+    fields = events.decision_fields(row)
     body = {"text": _for_chat(f"{_headline(row)}. {row['summary']}")} | fields
     httpx.post(url, json=body, timeout=TIMEOUT_SECONDS).raise_for_status()
 
 
-def _use_block(slug: str, row: Row) -> None:
+def _use_block(slug: str, row: DecisionRow) -> None:
     block: Any = Block.load(slug)
     with block.raise_on_failure():  # by default, most blocks return normally when sending fails
         block.notify(_for_chat(f"{row['summary']} {row['next_step']}"), subject=_for_chat(_headline(row)))

@@ -17,7 +17,8 @@ def run_flow(workspace: Workspace, announce: Callable[[str], None]) -> Outcome:
         from prefect.logging.handlers import APILogWorker
 
         from evalpair.flows.connection import require_api
-        from evalpair.flows.judge import Caller, caller, judge
+        from evalpair.flows.ending import Caller, caller
+        from evalpair.flows.judge import judge
 
         require_api(server)
         this_command = Caller(announce)

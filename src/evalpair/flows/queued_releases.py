@@ -14,7 +14,7 @@ from prefect.states import Cancelled, Pending
 from evalpair.errors import EvalpairError
 from evalpair.flows.events import released_model
 from evalpair.flows.flow_runs import read_flow_runs
-from evalpair.pipeline.releases import record_release
+from evalpair.operations.releases import record_release
 from evalpair.store.commits import Store
 from evalpair.workspace import Workspace
 

@@ -1,4 +1,1 @@
-"""The four steps as plain functions: ingest, verify, resample, write.
-
-`workspace_run` chains them over a workspace and `direct` over files. Nothing here imports Prefect.
-"""
+"""The steps of a comparison, over files or over a workspace. `steps.py` has their order. Nothing here uses Prefect."""

@@ -12,11 +12,12 @@ from evalpair.plan import Layout, Plan
 from evalpair.plan.model import matches
 from evalpair.readers import Reading, Source, read_source
 from evalpair.readers.credentials import masked
+from evalpair.rows.keys import Json
+from evalpair.rows.ledger import SourceRow
 from evalpair.run import UNKNOWN_DATASET, Unreadable
 from evalpair.stats import thread_count
 from evalpair.store.commits import Store
 from evalpair.store.items import PackedRun, pack
-from evalpair.tables import Row
 from evalpair.version import VERSION
 
 
@@ -36,7 +37,7 @@ class Entry:
         layout = self.general.model_dump(exclude_defaults=True, exclude=set() if failed else {"scores"})
         return digest(self.source.stamp(), layout, failed and (VERSION, self.objection))
 
-    def read(self) -> tuple[Row, list[PackedRun], list[Unreadable]]:
+    def read(self) -> tuple[SourceRow, list[PackedRun], list[Unreadable]]:
         before = self.stamp(False), self.stamp(True)
         reading = (
             self._refusal(self.objection) if self.objection else read_source(self.source, self.general, self.options)
@@ -60,18 +61,20 @@ class Entry:
         )
 
 
-def source_row(name: str, model: str, stamp: str, run_ids: list[str], unreadable: Sequence[Unreadable] = ()) -> Row:
+def source_row(
+    name: str, model: str, stamp: str, run_ids: list[str], unreadable: Sequence[Unreadable] = ()
+) -> SourceRow:
     return {
         "source": name,
         "folder_model": model,
         "stamp": stamp,
         "run_ids": run_ids,
-        "unreadable": json.dumps([asdict(file) for file in unreadable], ensure_ascii=False),
+        "unreadable": Json(json.dumps([asdict(file) for file in unreadable], ensure_ascii=False)),
         "created_at": datetime.now(UTC),
     }
 
 
-def read_all(entries: Sequence[Entry]) -> Iterator[tuple[Row, list[PackedRun], list[Unreadable]]]:
+def read_all(entries: Sequence[Entry]) -> Iterator[tuple[SourceRow, list[PackedRun], list[Unreadable]]]:
     group = 32 * thread_count()  # bounds what is read ahead
     with ThreadPoolExecutor(thread_count()) as pool:
         for start in range(0, len(entries), group):

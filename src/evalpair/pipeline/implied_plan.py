@@ -9,26 +9,26 @@ from evalpair.errors import PlanError, suggestion
 from evalpair.plan import Metric, Plan, build
 from evalpair.plan.metric import suggests_lower
 from evalpair.run import CLUSTER, RESOURCES, Run, find_metric, find_name
-from evalpair.verify import Arm, Finding
+from evalpair.verify import Finding, ModelRuns
 from evalpair.verify.findings import Severity
 
 UNSTATED = "not stated"
 
 
 def implied_plan(
-    arms: Sequence[Arm], metrics: Sequence[str], rule: dict[str, Any], general: dict[str, Any]
+    models: Sequence[ModelRuns], metrics: Sequence[str], rule: dict[str, Any], general: dict[str, Any]
 ) -> tuple[Plan, list[Finding]]:
     """`rule` holds the options of a metric, and `general` those of the plan."""
     findings: list[Finding] = []
     draft = plan_of_rules("baseline", ["candidate"], [{"name": "score"}], general)
     labels = [draft.cluster or "", *draft.slices]
-    chosen = dict.fromkeys(metrics, ()) or _shared_scores(arms, labels, findings)
-    directions = _directions(arms, list(chosen), rule.pop("direction", None))
+    chosen = dict.fromkeys(metrics, ()) or _shared_scores(models, labels, findings)
+    directions = _directions(models, list(chosen), rule.pop("direction", None))
     rules = [
         rule | {"name": name, "datasets": list(datasets), "direction": directions[name]}
         for name, datasets in chosen.items()
     ]
-    return plan_of_rules(arms[0].model, [arm.model for arm in arms[1:]], rules, general), findings
+    return plan_of_rules(models[0].model, [side.model for side in models[1:]], rules, general), findings
 
 
 def plan_of_rules(
@@ -39,9 +39,9 @@ def plan_of_rules(
     return build(Plan, {"owner": UNSTATED} | general | fixed)
 
 
-def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Finding]) -> dict[str, Any]:
+def _shared_scores(models: Sequence[ModelRuns], labels: Sequence[str], findings: list[Finding]) -> dict[str, Any]:
     """Every score that both sides have, with its datasets. A dataset that a candidate lacks stays in, and blocks."""
-    baseline, *candidates = arms
+    baseline, *candidates = models
     chosen: dict[str, set[str]] = {}
     unshared: dict[str, set[str]] = {}
 
@@ -49,7 +49,7 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
         findings.append(Finding("metric_not_compared", severity, f"'{name}' is not compared: {why}.", run.dataset))
 
     for run in baseline.runs:
-        others = [other for arm in candidates for other in arm.runs if other.dataset == run.dataset]
+        others = [other for side in candidates for other in side.runs if other.dataset == run.dataset]
         names = [name for name in run.scores if name.casefold() not in RESOURCES and not find_name(name, labels)]
         describing = [name for name in names if _describes_the_units(name, run, others)]
         for name in names:
@@ -70,13 +70,13 @@ def _shared_scores(arms: Sequence[Arm], labels: Sequence[str], findings: list[Fi
                     leave_out(run, name, f"{baseline.model} has no scores for it")
     if not chosen:
         held = "; ".join(
-            f"{arm.model} has {', '.join(dict.fromkeys(name for run in arm.runs for name in run.scores)) or 'none'}"
-            for arm in arms
+            f"{side.model} has {', '.join(dict.fromkeys(name for run in side.runs for name in run.scores)) or 'none'}"
+            for side in models
         )
         raise PlanError(f"The runs share no score to compare ({held}). Cost and latency must be named with --metric.")
     for name, datasets in unshared.items():  # or else a whole dataset would drop out of the decision
         chosen.setdefault(name, set()).update(datasets)
-    next(iter(chosen.values())).update(file.dataset for arm in arms for file in arm.unreadable if file.dataset)
+    next(iter(chosen.values())).update(file.dataset for side in models for file in side.unreadable if file.dataset)
     return {name: sorted(datasets) for name, datasets in chosen.items()}
 
 
@@ -95,20 +95,22 @@ def _unread_grades(run: Run, other: Run, labels: Sequence[str]) -> list[str]:
 def _describes_the_units(name: str, run: Run, others: Sequence[Run]) -> bool:
     """A turn number or a user id is numeric, but no model changes it."""
     values = run.scores[name].values
-    if np.any(values % 1 > 0) or (np.isin(values, (0, 1)) | np.isnan(values)).all() > np.isnan(values).all():
+    known = values[~np.isnan(values)]
+    is_pass_fail = len(known) > 0 and np.isin(known, (0, 1)).all()
+    if is_pass_fail or np.any(known % 1 > 0):
         return False
     twins = [other.scores.get(find_metric(name, other.scores) or "") for other in others]
     return bool(twins) and all(twin and np.array_equal(values, twin.values, equal_nan=True) for twin in twins)
 
 
 def _directions(
-    arms: Sequence[Arm], metrics: list[str], given: str | Mapping[str, str] | None
+    models: Sequence[ModelRuns], metrics: list[str], given: str | Mapping[str, str] | None
 ) -> dict[str, str | None]:
     declared = {
         metric: run.directions[name]
         for metric in metrics
-        for arm in arms
-        for run in arm.runs
+        for side in models
+        for run in side.runs
         if (name := find_metric(metric, run.directions))
     }
     lowish = [name for name in metrics if declared.get(name, "lower" if suggests_lower(name) else "higher") == "lower"]

@@ -1,25 +1,29 @@
-"""Step 1: eval files into the store."""
+"""Reads eval files into the store."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from evalpair import tables
 from evalpair.errors import EvalpairError, InputError
-from evalpair.pipeline.filing import entry_for, read_all, source_row
-from evalpair.pipeline.outcome import Outcome, Problem
+from evalpair.pipeline.filing import Entry, entry_for, read_all, source_row
+from evalpair.pipeline.outcome import Problem
 from evalpair.plan import Layout, Plan
 from evalpair.readers import find_sources
+from evalpair.rows.ledger import RunRow, SourceRow
 from evalpair.settings import load_settings
 from evalpair.store.commits import Store
 from evalpair.store.inventory import Inventory
-from evalpair.tables import Row
 
 BYTES_PER_COMMIT = 150 * 2**20
 
 
-def ingest_inbox(store: Store, plans: Sequence[Plan]) -> Outcome:
-    """Reads what is new or changed. A bad file is recorded, and stops no other."""
+def ingest_inbox(store: Store, plans: Sequence[Plan]) -> tuple[int, list[str]]:
+    """Reads what is new or changed, and returns the number of new runs and the files passed over.
+
+    A bad file is recorded, and stops no other.
+    """
     inbox, known = store.workspace.inbox, Inventory(store).sources
     defaults = load_settings(store.workspace).reading
     sources, ignored = find_sources(inbox, defaults) if inbox.exists() else ([], [])
@@ -39,18 +43,29 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> Outcome:
         for key, row in known.items()
         if key not in present and row["unreadable"] != "[]"
     ]
-    outcome, runs = Outcome(ignored=[str(path) for path in ignored]), []
+    rows += _under_merged_names(known, changed)
+    n_new_runs, runs = 0, []
     for row, found, unreadable in read_all(changed):
         if unreadable and not found:  # blocked while the file is broken, and in force again if it is deleted
             row["run_ids"] = known.get((row["source"], row["folder_model"]), {}).get("run_ids", [])
         rows.append(row)
         runs += found
         if sum(run.file.size for run in runs) > BYTES_PER_COMMIT:
-            outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
+            n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
             rows, runs = [], []
-    outcome.n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
-    outcome.problems = unreadable_files(store)
-    return outcome
+    n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
+    return n_new_runs, [str(path) for path in ignored]
+
+
+def _under_merged_names(known: Mapping[tuple[str, str], SourceRow], entries: Sequence[Entry]) -> list[SourceRow]:
+    """Retires what format 1 recorded for these files under a bare mask, which could stand for several of them."""
+    retired = []
+    for (name, model), row in known.items():
+        if row["run_ids"] and re.search(r"\*\*\*(?![0-9a-f]{12})", name):
+            pattern = ".+".join(map(re.escape, name.split("***")))
+            if any(entry.model == model and re.fullmatch(pattern, entry.name) for entry in entries):
+                retired.append(source_row(name, model, "", []))
+    return retired
 
 
 def unreadable_files(store: Store) -> list[Problem]:
@@ -60,9 +75,9 @@ def unreadable_files(store: Store) -> list[Problem]:
 
 @dataclass(frozen=True)
 class Ingested:
-    runs: list[Row]
+    runs: list[RunRow]
     new_run_ids: set[str]
-    superseded: list[Row]
+    superseded: list[RunRow]
     ignored: list[Path]
 
 
@@ -81,23 +96,8 @@ def ingest_paths(store: Store, paths: Iterable[Path], model: str, plans: Sequenc
     before = Inventory(store)
     known = before.sources
     rows = [row for row, _, _ in readings if known.get((row["source"], model), {}).get("run_ids") != row["run_ids"]]
+    rows += _under_merged_names(known, entries)
     runs = [run for _, found, _ in readings for run in found]
     fresh = store.commit({"sources": tables.from_rows("sources", rows)}, runs)
     superseded = [before.all_runs[run_id] for run_id in sorted(before.in_force - Inventory(store).in_force)]
     return Ingested([run.row for run in runs], fresh, superseded, ignored)
-
-
-def withdraw_run(store: Store, run_id: str) -> Row:
-    """Takes a run out of future comparisons. It stays in the history, and so do the looks that it spent."""
-    inventory = Inventory(store)
-    found = [row for runs in inventory.runs.values() for row in runs if row["run_id"] == run_id]
-    if not found:
-        raise EvalpairError(f"No run in force has the id '{run_id}'. `evalpair sql 'FROM current_runs'` lists them.")
-    rows = [
-        source_row(*key, row["stamp"], [other for other in row["run_ids"] if other != run_id])
-        | {"unreadable": row["unreadable"]}
-        for key, row in inventory.sources.items()
-        if run_id in row["run_ids"]
-    ]
-    store.commit({"sources": tables.from_rows("sources", rows)})
-    return found[0]

@@ -1,21 +1,20 @@
-"""A workspace's reports and signatures."""
+"""A workspace's reports."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from evalpair import tables
 from evalpair.files import replace_file
 from evalpair.pipeline.plans import stored_plans
 from evalpair.report.cells import by_comparison
 from evalpair.report.dossier import Dossier
 from evalpair.report.exports import FORMATS, render
+from evalpair.rows.keys import ComparisonKey
+from evalpair.rows.ledger import DecisionRow
 from evalpair.store.commits import Store
-from evalpair.tables import Row
 from evalpair.views import STORED_VIEWS
 
 if TYPE_CHECKING:
@@ -24,9 +23,9 @@ if TYPE_CHECKING:
 CANDIDATES_PLOTTED = 30
 
 
-def dossiers_of(store: Store, decisions: Sequence[Row]) -> list[Dossier]:
+def dossiers_of(store: Store, decisions: Sequence[DecisionRow]) -> list[Dossier]:
     plans, runs = stored_plans(store), {row["run_id"]: row for row in store.runs}
-    latest = {(row["plan"], row["candidate"]): row["comparison_id"] for row in store.latest_decisions()}
+    latest = {ComparisonKey.of(row): row["comparison_id"] for row in store.latest_decisions()}
     dossiers = []
     for views in by_comparison(store.load_comparisons(decisions)):
         (decision,) = views["decisions"]
@@ -36,9 +35,9 @@ def dossiers_of(store: Store, decisions: Sequence[Row]) -> list[Dossier]:
         signed = [
             _public("signatures", row)
             for row in store.signatures
-            if (row["plan"], row["candidate"]) == (decision["plan"], decision["candidate"])
+            if ComparisonKey.of(row) == ComparisonKey.of(decision)
         ]
-        newest = latest[decision["plan"], decision["candidate"]]
+        newest = latest[ComparisonKey.of(decision)]
         dossiers.append(
             Dossier(
                 views,
@@ -51,7 +50,7 @@ def dossiers_of(store: Store, decisions: Sequence[Row]) -> list[Dossier]:
     return dossiers
 
 
-def write_reports(store: Store, changed: Sequence[Row] = ()) -> None:
+def write_reports(store: Store, changed: Sequence[DecisionRow] = ()) -> None:
     """Writes the reports of these decisions, any that the index would link to and lacks, and the index."""
     folder = store.workspace.reports
     with FileLock(store.workspace.state / "reports.lock"):
@@ -73,26 +72,17 @@ def write_reports(store: Store, changed: Sequence[Row] = ()) -> None:
         replace_file(folder / "index.html", index_page(_histories(store)))
 
 
-def sign(store: Store, decision: Row, action: str, signed_by: str, reason: str) -> None:
-    row = {name: decision[name] for name in ("comparison_id", "plan", "baseline", "candidate", "decision")}
-    row |= {"action": action, "signed_by": signed_by, "reason": reason, "created_at": datetime.now(UTC)}
-    store.commit({"signatures": tables.from_rows("signatures", [row])})
-    write_reports(
-        store, [decision, *(row for row in store.latest_decisions() if row["candidate"] == decision["candidate"])]
-    )
-
-
-def _predecessors(store: Store, latest: Sequence[Row]) -> list[Row]:
+def _predecessors(store: Store, latest: Sequence[DecisionRow]) -> list[DecisionRow]:
     """Their reports must now say that they are superseded."""
     ids = {row["comparison_id"] for row in latest}
-    earlier = {(row["plan"], row["candidate"]): row for row in store.decisions if row["comparison_id"] not in ids}
-    return [earlier[key] for row in latest if (key := (row["plan"], row["candidate"])) in earlier]
+    earlier = {ComparisonKey.of(row): row for row in store.decisions if row["comparison_id"] not in ids}
+    return [earlier[key] for row in latest if (key := ComparisonKey.of(row)) in earlier]
 
 
 def _histories(store: Store) -> list["PlanHistory"]:
     from evalpair.report.pages import PlanHistory
 
-    by_plan: dict[str, list[Row]] = defaultdict(list)
+    by_plan: dict[str, list[DecisionRow]] = defaultdict(list)
     for row in store.latest_decisions():
         by_plan[row["plan"]].append(row)
     histories = []
@@ -107,5 +97,6 @@ def _histories(store: Store) -> list["PlanHistory"]:
     return histories
 
 
-def _public(view: str, row: Row) -> Row:
+def _public(view: str, row: Mapping[str, Any]) -> Any:
+    """The row without its place in the store."""
     return {name: row[name] for name in STORED_VIEWS[view].columns}

@@ -17,7 +17,7 @@ _PLAN_DEFAULTS = {
     "seed": 0,
     "queue_size": 25,
 }
-_RULE_DEFAULTS = {
+_RULE_DEFAULTS: dict[str, Fields] = {
     "metrics": {"test": "superiority", "weighting": "unit", "interval": "default", "statistic": "mean"},
     "stop_rules": {"max_count": 0},
 }

@@ -12,29 +12,29 @@ from evalpair.plan import Plan
 from evalpair.plan.layout import HARNESSES
 from evalpair.run import CLUSTER, RESOURCES, find_attribute, find_name
 from evalpair.verify.findings import Finding, MismatchError, Severity, name_units
-from evalpair.verify.merged import CONTENT, Merged, differs
+from evalpair.verify.merged import CONTENT, MergedRuns, differs
 from evalpair.verify.settings import check_settings
 
 
 @dataclass(frozen=True, eq=False)
-class Paired:
+class AlignedDataset:
     """Both sides list the same units in the same order."""
 
     dataset: str
-    baseline: Merged
-    candidate: Merged
+    baseline: MergedRuns
+    candidate: MergedRuns
 
     @property
-    def sides(self) -> tuple[Merged, Merged]:
+    def sides(self) -> tuple[MergedRuns, MergedRuns]:
         return self.baseline, self.candidate
 
     @property
     def unit_ids(self) -> pa.Array:
         return self.baseline.unit_ids
 
-    def agreed(self, ours: pa.Array | None, theirs: pa.Array | None) -> tuple[pa.Array | None, np.ndarray]:
+    def agreed(self, baseline: pa.Array | None, candidate: pa.Array | None) -> tuple[pa.Array | None, np.ndarray]:
         """A column's value for each unit, from whichever side has one, and a mask of the disputed units."""
-        given = [(side, rows) for side, rows in zip(self.sides, (ours, theirs), strict=True) if rows is not None]
+        given = [(side, rows) for side, rows in zip(self.sides, (baseline, candidate), strict=True) if rows is not None]
         if not given:
             return None, np.zeros(len(self.unit_ids), bool)
         labels = [side.per_unit(rows) for side, rows in given]
@@ -58,11 +58,11 @@ class Paired:
         }
 
     def _numbers_the_units(self, name: str) -> bool:
-        ours, theirs = (side.score(name) for side in self.sides)
-        if name.casefold() in RESOURCES or not ours or not theirs:
+        baseline, candidate = (side.score(name) for side in self.sides)
+        if name.casefold() in RESOURCES or not baseline or not candidate:
             return False
-        differences = ours.values[self.baseline.starts] - theirs.values[self.candidate.starts]
-        return not (np.any(np.abs(differences) > 0) or np.any(ours.values % 1 > 0))
+        differences = baseline.values[self.baseline.starts] - candidate.values[self.candidate.starts]
+        return not (np.any(np.abs(differences) > 0) or np.any(baseline.values % 1 > 0))
 
     def finding(self, code: str, marked: np.ndarray, message: str, severity: Severity = "error") -> Finding:
         """`{units}` in the message names the marked units."""
@@ -75,21 +75,21 @@ class Paired:
             raise MismatchError(self.finding(code, marked, message))
 
 
-def check_dataset(plan: Plan, paired: Paired) -> Iterator[Finding]:
-    yield from check_settings(plan, paired.dataset, *paired.sides)
-    yield from _check_columns(plan, paired)
-    if not paired.baseline.unit_ids.equals(paired.candidate.unit_ids):
-        yield _unmatched_units(paired)
+def check_dataset(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
+    yield from check_settings(plan, aligned.dataset, *aligned.sides)
+    yield from _check_columns(plan, aligned)
+    if not aligned.baseline.unit_ids.equals(aligned.candidate.unit_ids):
+        yield _unmatched_units(aligned)
         return
-    yield from _check_content(paired)
-    yield from _check_repeats(plan, paired)
+    yield from _check_content(aligned)
+    yield from _check_repeats(plan, aligned)
 
 
-def _check_columns(plan: Plan, paired: Paired) -> Iterator[Finding]:
+def _check_columns(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
     """A column that has been given a role is no longer held under its own name."""
     named = plan.columns.model_dump(exclude_none=True)
     named |= {"id": named["id"][0] if len(named.get("id", ())) == 1 else None}
-    for run in (run for side in paired.sides for run in side.runs):
+    for run in (run for side in aligned.sides for run in side.runs):
         for role, column in named.items():
             held = (
                 column
@@ -98,65 +98,70 @@ def _check_columns(plan: Plan, paired: Paired) -> Iterator[Finding]:
             )
             if held and not (role == CLUSTER and CLUSTER in run.attributes) and (role == CLUSTER or "." not in held):
                 message = f"{run.source} was ingested before the plan made '{column}' its {role}. Ingest it again."
-                yield Finding("columns_not_applied", "error", message, paired.dataset)
+                yield Finding("columns_not_applied", "error", message, aligned.dataset)
 
 
-def _unmatched_units(paired: Paired) -> Finding:
+def _unmatched_units(aligned: AlignedDataset) -> Finding:
     causes, unit_ids = [], []
-    for side, other in (paired.sides, paired.sides[::-1]):
+    for side, other in (aligned.sides, aligned.sides[::-1]):
         alone = side.unit_ids.filter(pc.invert(pc.is_in(side.unit_ids, other.unit_ids)))
         if len(alone):
             causes.append(f"{name_units(alone)} only in {side.model}")
             unit_ids += alone.to_pylist()
     message = f"The runs cover different units: {'; '.join(causes)}. Run both on the same items."
-    return Finding("units_differ", "error", message, paired.dataset, unit_ids)
+    return Finding("units_differ", "error", message, aligned.dataset, unit_ids)
 
 
-def _check_content(paired: Paired) -> Iterator[Finding]:
-    changed, checked = np.zeros((2, len(paired.unit_ids)), bool)
+def _check_content(aligned: AlignedDataset) -> Iterator[Finding]:
+    changed, checked = np.zeros((2, len(aligned.unit_ids)), bool)
     for column in ("fingerprint", "input_hash", "prompt_hash"):
-        rows = [side.item(column) for side in paired.sides]
+        rows = [side.item(column) for side in aligned.sides]
         if all(hashes.null_count == len(hashes) for hashes in rows):
             continue
-        _, disputed = paired.agreed(*rows)
+        _, disputed = aligned.agreed(*rows)
         if column != "prompt_hash":
             changed |= disputed
-            known = [pc.is_valid(side.per_unit(hashes)) for side, hashes in zip(paired.sides, rows, strict=True)]
+            known = [pc.is_valid(side.per_unit(hashes)) for side, hashes in zip(aligned.sides, rows, strict=True)]
             checked |= pc.and_(*known).to_numpy(zero_copy_only=False)
         elif disputed.any():
             message = "The prompt differs for {units}. That is allowed, and is part of what is being compared."
-            yield paired.finding("prompt_differs", disputed, message, "warning")
+            yield aligned.finding("prompt_differs", disputed, message, "warning")
     if changed.any():
         message = (
             "The same id has different content (input or fingerprint) for {units}. Run both on one dataset version."
         )
-        yield paired.finding("content_differs", changed, message)
+        yield aligned.finding("content_differs", changed, message)
     elif not checked.any():
         message = "Only ids were checked: the runs share no `input` or `fingerprint` to show that the items match."
-        yield Finding("ids_only", "info", message, paired.dataset)
+        yield Finding("ids_only", "info", message, aligned.dataset)
     elif not checked.all():
-        yield paired.finding("ids_only", ~checked, "Only ids were checked for {units}, which lack content.", "warning")
+        yield aligned.finding("ids_only", ~checked, "Only ids were checked for {units}, which lack content.", "warning")
 
 
-def _check_repeats(plan: Plan, paired: Paired) -> Iterator[Finding]:
-    ours, theirs = paired.baseline.repeats, paired.candidate.repeats
-    if plan.repeats and (short := np.minimum(ours, theirs) < plan.repeats).any():
-        yield paired.finding(
+def _check_repeats(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
+    baseline, candidate = aligned.baseline.repeats, aligned.candidate.repeats
+    if plan.repeats and (short := np.minimum(baseline, candidate) < plan.repeats).any():
+        yield aligned.finding(
             "too_few_repeats", short, f"The plan needs {plan.repeats} repeats, and {{units}} have fewer."
         )
-    unequal = ours != theirs
+    unequal = baseline != candidate
     if not unequal.any():
         return
     # A whole extra run of one model is fine. Rerunning chosen units, or losing rows, is not.
-    in_proportion = np.array_equal(ours * theirs[0], theirs * ours[0])
-    same_per_file = np.array_equal(ours * paired.candidate.files_per_unit, theirs * paired.baseline.files_per_unit)
+    in_proportion = np.array_equal(baseline * candidate[0], candidate * baseline[0])
+    same_per_file = np.array_equal(
+        baseline * aligned.candidate.files_per_unit, candidate * aligned.baseline.files_per_unit
+    )
     if plan.unequal_repeats or (in_proportion and same_per_file):
-        message = f"{paired.baseline.model} has {ours.sum():,} rows and {paired.candidate.model} {theirs.sum():,}."
-        yield Finding("repeats_unequal", "info", f"{message} Each unit's repeats are averaged.", paired.dataset)
+        message = (
+            f"{aligned.baseline.model} has {baseline.sum():,} rows and {aligned.candidate.model} {candidate.sum():,}."
+        )
+        yield Finding("repeats_unequal", "info", f"{message} Each unit's repeats are averaged.", aligned.dataset)
     else:
         first = int(np.argmax(unequal))
         message = (
-            f"The number of repeats differs for {{units}}, the first having {ours[first]} against {theirs[first]}. "
+            "The number of repeats differs for {units}, "
+            f"the first having {baseline[first]} against {candidate[first]}. "
             "Complete the runs, or set unequal_repeats if that is by design."
         )
-        yield paired.finding("repeats_differ", unequal, message)
+        yield aligned.finding("repeats_differ", unequal, message)

@@ -13,7 +13,7 @@ from evalpair.run import TEXT, UNGRADED, Indices, Run, Score, find_attribute, fi
 CONTENT = {"input": "input_hash", "fingerprint": "fingerprint"}
 
 
-class Merged:
+class MergedRuns:
     def __init__(self, runs: Sequence[Run]) -> None:
         # The order of repeats decides the last bit of a mean, so it must not depend on file names.
         self.runs = sorted(runs, key=lambda run: run.scores_hash) if len(runs) > 1 else list(runs)

@@ -1,6 +1,6 @@
 """One metric's paired units, over one dataset or a pool: all that the statistics get to see."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,14 +13,15 @@ from evalpair.hashing import digest
 from evalpair.plan import Metric
 from evalpair.rows.keys import STATUSES
 from evalpair.run import OK, TEXT, Codes, Floats, Indices, Score, hash_numbers, hash_text
-from evalpair.verify.datasets import Paired
+from evalpair.stats.statistics import Statistic
+from evalpair.verify.datasets import AlignedDataset
 
 Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Side:
-    """One model's scores, a value for each unit."""
+class UnitScores:
+    """One model's scores, with an entry for each unit."""
 
     means: Floats  # over the repeats that have a result; NaN if none has
     lowest: Floats
@@ -30,7 +31,7 @@ class Side:
     rows_by_status: dict[str, int]
 
     @classmethod
-    def of(cls, score: Score, repeats: Indices) -> "Side":
+    def of(cls, score: Score, repeats: Indices) -> "UnitScores":
         counts = score.statuses == OK
         values = score.values if counts.all() else np.where(counts, score.values, np.nan)
         by_status = dict(zip(STATUSES, np.bincount(score.statuses, minlength=len(STATUSES)).tolist(), strict=True))
@@ -47,14 +48,14 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Part:
+class DatasetPart:
     """A dataset's units, or those of them in a slice."""
 
-    paired: Paired
+    aligned: AlignedDataset
     keep: Mask | None = None
 
     def __len__(self) -> int:
-        return len(self.paired.unit_ids) if self.keep is None else int(self.keep.sum())
+        return len(self.aligned.unit_ids) if self.keep is None else int(self.keep.sum())
 
     def cut(self, column: pa.Array | None) -> pa.Array:
         if column is None:
@@ -63,18 +64,22 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class PairedScores:
     rule: Metric
     dataset: str
-    parts: Sequence[Part]
+    parts: Sequence[DatasetPart]
     direction: str
     value_range: tuple[float, float] | None
     pass_fail: bool
-    baseline: Side
-    candidate: Side
+    baseline: UnitScores
+    candidate: UnitScores
     cluster_by: str | None
     clusters: Indices | None
     cluster_labels: pa.Array | None
+    statistic: Statistic
+    # The further columns that the statistic needs, with a value for each unit.
+    baseline_columns: Mapping[str, Floats]
+    candidate_columns: Mapping[str, Floats]
 
     def __len__(self) -> int:
         return len(self.baseline.means)
@@ -86,7 +91,7 @@ class Pairs:
 
     @property
     def datasets(self) -> list[str]:
-        return [part.paired.dataset for part in self.parts]
+        return [part.aligned.dataset for part in self.parts]
 
     @cached_property
     def dataset_codes(self) -> Indices:
@@ -100,7 +105,7 @@ class Pairs:
 
     @cached_property
     def unit_ids(self) -> pa.Array:
-        return self.column(lambda paired: paired.unit_ids)
+        return self.column(lambda aligned: aligned.unit_ids)
 
     @cached_property
     def n_missing(self) -> int:
@@ -109,20 +114,21 @@ class Pairs:
     @cached_property
     def evidence_hash(self) -> str:
         arrays = [values for side in (self.baseline, self.candidate) for values in (side.means, side.missing)]
+        arrays += [*self.baseline_columns.values(), *self.candidate_columns.values()]
         return digest(
             hash_text(self.unit_ids), hash_numbers(*arrays, *([] if self.clusters is None else [self.clusters]))
         )
 
-    def column(self, of_dataset: Callable[[Paired], pa.Array | None]) -> pa.Array:
-        columns = [part.cut(of_dataset(part.paired)) for part in self.parts]
+    def column(self, of_dataset: Callable[[AlignedDataset], pa.Array | None]) -> pa.Array:
+        columns = [part.cut(of_dataset(part.aligned)) for part in self.parts]
         return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
 
     def shared_labels(self, name: str) -> pa.Array:
-        return self.column(lambda paired: paired.shared_labels.get(name))
+        return self.column(lambda aligned: aligned.shared_labels.get(name))
 
     def attribute(self, name: str) -> pa.Array:
         """Where the runs disagree, the baseline's value: the candidate's may depend on how it did."""
-        return self.column(lambda paired: paired.labels(name)[0])
+        return self.column(lambda aligned: aligned.labels(name)[0])
 
 
 def encode(labels: pa.Array) -> tuple[Indices, pa.Array]:

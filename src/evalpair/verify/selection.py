@@ -9,8 +9,8 @@ from evalpair.run import Run, Unreadable, find_metric
 
 
 @dataclass(frozen=True)
-class Holding:
-    """A model has a file for this dataset. Its metrics are None if the file couldn't be read."""
+class DatasetListing:
+    """Says that a model has a file for this dataset. Its metrics are None if the file couldn't be read."""
 
     dataset: str
     metrics: Collection[str] | None = None
@@ -18,7 +18,7 @@ class Holding:
 
 
 @dataclass(frozen=True)
-class Arm:
+class ModelRuns:
     """Everything known of one model."""
 
     model: str
@@ -31,41 +31,41 @@ class Arm:
         return {*(run.dataset for run in self.runs), *self.other_datasets}
 
     @property
-    def holdings(self) -> list[Holding]:
-        read = [Holding(run.dataset, [*run.scores, *run.not_compared], run.groups) for run in self.runs]
-        return read + [Holding(file.dataset, None, file.groups) for file in self.unreadable if file.dataset]
+    def listings(self) -> list[DatasetListing]:
+        read = [DatasetListing(run.dataset, [*run.scores, *run.not_compared], run.groups) for run in self.runs]
+        return read + [DatasetListing(file.dataset, None, file.groups) for file in self.unreadable if file.dataset]
 
 
-def holding_metric(metric: str, holdings: Sequence[Holding]) -> list[Holding]:
+def listings_with_metric(metric: str, listings: Sequence[DatasetListing]) -> list[DatasetListing]:
     """An unreadable file counts: leaving it out would remove a gate."""
-    return [held for held in holdings if held.metrics is None or find_metric(metric, held.metrics)]
+    return [held for held in listings if held.metrics is None or find_metric(metric, held.metrics)]
 
 
 def select_datasets(
-    patterns: Sequence[str], metric: str, baseline: Sequence[Holding], candidate: Sequence[Holding]
+    patterns: Sequence[str], metric: str, baseline: Sequence[DatasetListing], candidate: Sequence[DatasetListing]
 ) -> list[str]:
     """A pattern that matches nothing is returned as it is, to be reported as absent."""
     if not patterns:
-        return sorted({held.dataset for held in holding_metric(metric, baseline)})
+        return sorted({held.dataset for held in listings_with_metric(metric, baseline)})
     selected = set()
     for pattern in patterns:
         matching = {
             held.dataset
-            for held in holding_metric(metric, [*baseline, *candidate])
+            for held in listings_with_metric(metric, [*baseline, *candidate])
             if any(matches(name, pattern) for name in (held.dataset, *held.groups))
         }
         selected |= matching or {pattern}
     return sorted(selected)
 
 
-def datasets_in_play(plan: Plan, baseline: Sequence[Holding], candidate: Sequence[Holding]) -> set[str]:
+def datasets_in_play(plan: Plan, baseline: Sequence[DatasetListing], candidate: Sequence[DatasetListing]) -> set[str]:
     of_metrics = [select_datasets(rule.datasets, rule.name, baseline, candidate) for rule in plan.metrics]
     of_stops = [stop_datasets(rule.datasets, rule.column, baseline, candidate) for rule in plan.stop_rules]
     return {dataset for selected in (*of_metrics, *of_stops) for dataset in selected}
 
 
 def stop_datasets(
-    patterns: Sequence[str], column: str, baseline: Sequence[Holding], candidate: Sequence[Holding]
+    patterns: Sequence[str], column: str, baseline: Sequence[DatasetListing], candidate: Sequence[DatasetListing]
 ) -> list[str]:
     """A severe failure counts wherever the candidate has one, whatever the baseline was run on."""
     return select_datasets(patterns, column, [*baseline, *candidate], [])

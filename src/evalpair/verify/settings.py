@@ -8,7 +8,7 @@ from decimal import Decimal, InvalidOperation
 from evalpair.phrases import listing
 from evalpair.plan import Plan
 from evalpair.verify.findings import Finding
-from evalpair.verify.merged import Merged
+from evalpair.verify.merged import MergedRuns
 
 # A difference in one of these changes what a score means, so no plan has to ask for them.
 ALWAYS_CHECKED = frozenset(
@@ -16,7 +16,7 @@ ALWAYS_CHECKED = frozenset(
 )
 
 
-def check_settings(plan: Plan, dataset: str, baseline: Merged, candidate: Merged) -> Iterator[Finding]:
+def check_settings(plan: Plan, dataset: str, baseline: MergedRuns, candidate: MergedRuns) -> Iterator[Finding]:
     def error(code: str, message: str) -> Finding:
         return Finding(code, "error", message, dataset)
 
@@ -30,16 +30,18 @@ def check_settings(plan: Plan, dataset: str, baseline: Merged, candidate: Merged
         for key, (wanted, found) in _differences(pinned, _by_key(first.settings)).items():
             if wanted is not None and found is not None:
                 yield error("not_as_pinned", f"The plan pins {key} to {wanted}, and {side.model} ran with {found}.")
-    ours, theirs = _by_key(baseline.runs[0].settings), _by_key(candidate.runs[0].settings)
-    if unseen := [key for key in pinned if key not in ours or key not in theirs]:
+    of_baseline, of_candidate = _by_key(baseline.runs[0].settings), _by_key(candidate.runs[0].settings)
+    if unseen := [key for key in pinned if key not in of_baseline or key not in of_candidate]:
         message = f"The plan pins {listing(unseen)}, which the runs don't both declare, so that is unchecked."
         yield Finding("pin_unchecked", "warning", message, dataset)
     required, free = set(map(_key, plan.must_match)), set(map(_key, plan.may_differ))
     for key in sorted(required):
-        if silent := [side.model for side, found in ((baseline, ours), (candidate, theirs)) if key not in found]:
+        if silent := [
+            side.model for side, found in ((baseline, of_baseline), (candidate, of_candidate)) if key not in found
+        ]:
             message = f"The plan says that {key} must match, and it isn't declared for {' or '.join(silent)}."
             yield error("setting_undeclared", f"{message} Declare it with --setting or in {dataset}.evalpair.yaml.")
-    changed = _differences(ours, theirs)
+    changed = _differences(of_baseline, of_candidate)
     strict = {key: pair for key, pair in changed.items() if key in required | (ALWAYS_CHECKED - free)}
     if conflicting := {key: pair for key, pair in strict.items() if None not in pair}:
         message = f"The runs' settings differ: {_describe(conflicting)}."

@@ -1,0 +1,71 @@
+"""Where a workspace stands now, which may be later than its last run."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypedDict
+
+from evalpair.errors import PlanError
+from evalpair.files import is_locked
+from evalpair.pipeline.due import due_comparisons
+from evalpair.pipeline.ingest import unreadable_files
+from evalpair.pipeline.outcome import Outcome, Problem, Waiting, flow_problems, last_outcome, unchanged_outcome
+from evalpair.pipeline.plans import load_plans
+from evalpair.rows.keys import Decision
+from evalpair.settings import load_settings
+from evalpair.store.commits import Store
+from evalpair.workspace import Workspace
+
+
+class LatestDecision(TypedDict):
+    comparison_id: str
+    plan: str
+    baseline: str
+    candidate: str
+    decision: Decision
+    created_at: datetime
+    from_last_run: bool
+    is_outdated: bool
+
+
+@dataclass(frozen=True)
+class Status:
+    last_run_ended_at: str | None
+    is_running: bool
+    is_up_to_date: bool  # no file, plan or release has changed since the last run
+    waiting: list[Waiting]
+    problems: list[Problem]
+    ignored: list[str]
+    decisions: list[LatestDecision]
+
+
+def status_of(workspace: Workspace) -> Status:
+    store, last = Store(workspace), last_outcome(workspace) or Outcome()
+    plans, problems = load_plans(workspace)
+    comparisons, waiting = due_comparisons(store, plans)
+    is_up_to_date = unchanged_outcome(workspace) is not None
+    reasons = {(item.plan, item.candidate): item.reason for item in last.waiting if is_up_to_date}
+    due = [(one.plan.name, one.candidate.model) for one in comparisons]
+    waiting += [Waiting(*key, reasons.get(key, "it has new evidence, for the next run to judge")) for key in due]
+    held_up = {(item.plan, item.candidate) for item in waiting}
+    decisions: list[LatestDecision] = [
+        {
+            "comparison_id": row["comparison_id"],
+            "plan": row["plan"],
+            "baseline": row["baseline"],
+            "candidate": row["candidate"],
+            "decision": row["decision"],
+            "created_at": row["created_at"],
+            "from_last_run": row["comparison_id"] in last.comparison_ids,
+            "is_outdated": (row["plan"], row["candidate"]) in held_up,
+        }
+        for row in store.latest_decisions()
+        if any(plan.name == row["plan"] for plan in plans)
+    ]
+    problems += unreadable_files(store) + flow_problems(workspace)
+    try:
+        load_settings(workspace)
+    except PlanError as error:
+        problems.append(Problem(str(workspace.settings), str(error)))
+    return Status(
+        last.ended_at or None, is_locked(workspace.run_lock), is_up_to_date, waiting, problems, last.ignored, decisions
+    )

@@ -1,0 +1,91 @@
+"""The steps over a workspace: from its inbox and plans to its store and reports."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from evalpair import tables
+from evalpair.decide import History
+from evalpair.explain.queue import Move
+from evalpair.pipeline.due import batches, due_comparisons, load_comparisons
+from evalpair.pipeline.history import history_of, stored_moves
+from evalpair.pipeline.ingest import ingest_inbox, unreadable_files
+from evalpair.pipeline.outcome import Outcome, Waiting, inputs_state, whole_state
+from evalpair.pipeline.plans import load_plans, store_plans
+from evalpair.pipeline.reports import write_reports
+from evalpair.pipeline.runner import Runner
+from evalpair.pipeline.steps import Ingested, Job, Written, run_steps
+from evalpair.rows.ledger import DecisionRow
+from evalpair.store.commits import Store
+from evalpair.tables import Tables
+from evalpair.verify import Verified
+from evalpair.workspace import Workspace
+
+
+class StoreJob(Job[Written]):
+    """Judges stored runs in the light of stored decisions."""
+
+    def __init__(self, store: Store, plans_in_force: Sequence[str]) -> None:
+        self.store, self._plans_in_force = store, plans_in_force
+
+    @property
+    def earlier_decisions(self) -> Sequence[DecisionRow]:
+        return self.store.decisions
+
+    def admit(self, verified: Verified) -> Verified | Waiting:
+        if verified.shortfalls:
+            absent = [
+                one.message.rstrip(".") for one in verified.findings if one.code in ("dataset_absent", "unreadable")
+            ]
+            key = verified.comparison.key
+            return Waiting(key.plan, key.candidate, "; ".join([*verified.shortfalls, *absent]))
+        # A comparison that fails verification spends no look, so it must show no results. A damaged file is
+        # nobody's choice, so the results of the other datasets may stay.
+        if any(refusal.finding.code != "unreadable" for refusal in verified.refused):
+            return verified.without_results()
+        return verified
+
+    def history(self, verified: Verified, unwritten: Sequence[Tables]) -> History:
+        decisions = [*self.earlier_decisions, *(row for one in unwritten for row in one["decisions"].to_pylist())]
+        return history_of(self.store, verified, decisions, self._plans_in_force)
+
+    def moves_of(self, comparison_id: str, unit_ids: Collection[str], unwritten: Sequence[Tables]) -> Collection[Move]:
+        return stored_moves(self.store, comparison_id, unit_ids, unwritten)
+
+
+class WorkspaceJob(StoreJob[list[str]]):
+    def __init__(self, workspace: Workspace) -> None:
+        self._plans, self._plan_problems = load_plans(workspace)
+        super().__init__(Store(workspace), [plan.plan_hash for plan in self._plans])
+        self.last_commit_seen = -1
+
+    def ingest(self) -> Ingested:
+        store = self.store
+        store_plans(store, self._plans)
+        n_new_runs, ignored = ingest_inbox(store, self._plans)
+        due, waiting = due_comparisons(store, self._plans)
+        self.last_commit_seen = store.last_commit
+        loaders = [partial(load_comparisons, store, batch) for batch in batches(store, due)]
+        return Ingested(loaders, n_new_runs, waiting, [*unreadable_files(store), *self._plan_problems], ignored)
+
+    def write(self, decided: Sequence[Tables]) -> list[str]:
+        """Stores the batch in one commit, and returns its comparisons' ids."""
+        together = tables.concatenate(decided)
+        self.store.commit(together)
+        return together["decisions"]["comparison_id"].to_pylist()
+
+
+def judge_workspace(workspace: Workspace, runner: Runner) -> Outcome:
+    inputs, job = inputs_state(workspace), WorkspaceJob(workspace)
+    finished = run_steps(job, runner)
+    comparison_ids = [comparison_id for batch in finished.written for comparison_id in batch]
+    runner.announce("Writing reports")
+    runner.run(write_reports, job.store, job.store.decisions_among(comparison_ids), after=finished.last_steps).result()
+    return Outcome(
+        comparison_ids,
+        finished.ingested.n_new_runs,
+        list(finished.waiting),
+        list(finished.ingested.problems),
+        list(finished.ingested.ignored),
+        # Counting only its own commits lets the next run notice one that `evalpair ingest` made meanwhile.
+        seen=whole_state(inputs, job.last_commit_seen + len(finished.written)),
+    )

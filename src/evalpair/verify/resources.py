@@ -1,0 +1,47 @@
+"""Lines up cost and latency, which every comparison describes whether or not a gate judges them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalpair.plan import Metric, Plan
+from evalpair.run import COST, LATENCY
+from evalpair.verify.datasets import AlignedDataset
+from evalpair.verify.findings import Finding, MismatchError
+from evalpair.verify.metrics import pair_metric
+from evalpair.verify.pairs import PairedScores
+
+
+@dataclass(frozen=True)
+class PairedResources:
+    """An entry for each dataset and, last, one for all of them together."""
+
+    costs: Sequence[tuple[PairedScores, PairedScores | None]] = ()  # each with the metric that counts successes
+    latencies: Sequence[PairedScores] = ()
+    findings: Sequence[Finding] = ()
+
+
+def pair_resources(plan: Plan, datasets: Sequence[AlignedDataset], judged: Sequence[PairedScores]) -> PairedResources:
+    findings: list[Finding] = []
+
+    def pair(metric: str, group: Sequence[AlignedDataset]) -> PairedScores | None:
+        rules = [pairs.rule for pairs in judged if pairs.parts[0].aligned in group]
+        cluster = next((rule.cluster for rule in rules if rule.cluster not in (None, "dataset")), None)
+        try:
+            return pair_metric(plan, Metric(name=metric, direction="higher", cluster=cluster), group, findings)
+        except MismatchError:  # if a gate depends on it, that gate reports the mismatch
+            return None
+
+    def successes(group: Sequence[AlignedDataset]) -> PairedScores | None:
+        outcomes = [pairs.rule.name for pairs in judged if pairs.pass_fail and pairs.sign > 0]
+        names = [plan.success] if plan.success else dict.fromkeys(outcomes)
+        return next((pairs for name in names if (pairs := pair(name, group)) and pairs.pass_fail), None)
+
+    costs = [(pairs, successes(group)) for group in _groups(COST, datasets) if (pairs := pair(COST, group))]
+    latencies = [pairs for group in _groups(LATENCY, datasets) if (pairs := pair(LATENCY, group))]
+    return PairedResources(costs, latencies, findings)
+
+
+def _groups(resource: str, datasets: Sequence[AlignedDataset]) -> list[list[AlignedDataset]]:
+    having = [aligned for aligned in datasets if all(side.score(resource) for side in aligned.sides)]
+    singly = [[aligned] for aligned in having]
+    return [*singly, having] if len(having) > 1 else singly
