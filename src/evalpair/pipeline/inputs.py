@@ -10,7 +10,7 @@ from typing import Any
 from evalpair.errors import EvalpairError, InputError, suggestion
 from evalpair.phrases import listing
 from evalpair.plan import Layout
-from evalpair.readers import NAMES_ITS_DATASETS, Reading, Source, find_sources, read_frame, read_source
+from evalpair.readers import Reading, Source, find_sources, names_its_datasets, read_frame, read_source
 from evalpair.stats import thread_count
 from evalpair.verify import ModelRuns
 
@@ -80,7 +80,7 @@ def _ordered(models: list[ModelRuns], baseline: str | None) -> list[ModelRuns]:
 
 
 def _pair_single_tables(models: list[ModelRuns], paths: Sequence[Path | None], dataset: str | None) -> list[ModelRuns]:
-    if any(len(side.runs) > 1 or side.unreadable or side.runs[0].format in NAMES_ITS_DATASETS for side in models):
+    if any(len(side.runs) > 1 or side.unreadable or names_its_datasets(side.runs[0].format) for side in models):
         return models
     names = {side.runs[0].dataset for side in models}
     if not dataset and len(names) > 1:

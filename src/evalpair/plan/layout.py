@@ -1,15 +1,14 @@
 """How to read a file whose columns or conventions aren't the default ones."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from evalpair.plan.documents import Document, Names, Text
 
 Status = Literal["ok", "error", "timeout", "ungraded"]
-Harness = Literal["lm_eval", "inspect", "promptfoo", "trec_eval", "ir_measures", "pytrec_eval"]
-Format = Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", Harness]
-HARNESSES = get_args(Harness)
+# Any other format is the output of a harness.
+TABLE_FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "memory")
 
 
 class Columns(Document):
@@ -33,7 +32,7 @@ class Columns(Document):
 class Layout(Document):
     """Given by options, by a plan, or by a small YAML file beside the table."""
 
-    format: Format | None = Field(default=None, description="Read files as this format instead of recognising it.")
+    format: Text | None = Field(default=None, description="Read files as this format instead of recognising it.")
     dataset: Text | None = Field(default=None, description="The dataset's name. Default: the file's name.")
     columns: Columns = Field(default_factory=Columns, description="Columns by role.")
     scores: Names = Field(default=[], description="Columns that must hold scores. Default: all that mostly do.")

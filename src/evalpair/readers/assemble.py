@@ -58,7 +58,7 @@ def assemble(
     labels = {name: masked_column(_text(attributes.pop(name)).take(order)) for name in list(attributes)}
     return Run(
         items=pa.table(columns, schema=ITEMS),
-        scores={name: _settled(name, score, order, source, locate) for name, score in scores.items()},
+        scores={name: _with_statuses(name, score, order, source, locate) for name, score in scores.items()},
         attributes={name: column for name, column in labels.items() if column.null_count < size or name == CLUSTER},
         **about,
     )
@@ -77,7 +77,7 @@ def sort_rows(unit_ids: pa.Array, repeats: pa.Array) -> tuple[Indices, Indices]:
     return order, np.flatnonzero(same)
 
 
-def _settled(name: str, score: Score, order: Indices, source: str, locate: Locate) -> Score:
+def _with_statuses(name: str, score: Score, order: Indices, source: str, locate: Locate) -> Score:
     """Gives each value the status that says whether it counts."""
     known = ~np.isnan(score.values)
     statuses = score.statuses

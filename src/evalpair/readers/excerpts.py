@@ -31,8 +31,15 @@ def short_label(text: str, excerpt_length: int) -> str:
     return f"{text[:kept]}…#{hashlib.sha256(text.encode()).hexdigest()[:LABEL_HASH_LENGTH]}"
 
 
+def short_label_sql(sql: str, excerpt_length: int) -> str:
+    """`short_label` in SQL, so that a table's long text is cut before a whole batch of it reaches memory."""
+    longest, kept = label_bounds(excerpt_length)
+    short = f"left({sql}, {kept}) || '…#' || left(sha256({sql}), {LABEL_HASH_LENGTH})"
+    return f"CASE WHEN length({sql}) > {longest} THEN {short} ELSE {sql} END"
+
+
 class TextColumns:
-    """Columns gathered in batches. Excerpts shorten as the rows multiply, so that memory follows the scores."""
+    """Columns gathered in batches. Excerpts shorten as the rows multiply, which bounds the memory they take."""
 
     def __init__(self, excerpts: Collection[str], length: int) -> None:
         self._excerpts, self._parts, self._n_rows = excerpts, defaultdict[str, list[pa.Array]](list), 0

@@ -1,20 +1,21 @@
 """Finding the eval files under a path, and the small YAML files that describe them."""
 
 import os
-import re
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from evalpair.errors import EvalpairError, InputError
 from evalpair.files import state_of
 from evalpair.hashing import digest
 from evalpair.plan import Layout, read_document
-from evalpair.readers.harnesses.lm_eval_files import companions, task_of
-from evalpair.readers.harnesses.lm_eval_results import Task, read_tasks
-from evalpair.readers.recognise import SUFFIXES, recognise, suffix_of
+from evalpair.readers.reader import Reader, stem_of, suffix_of
+from evalpair.readers.registry import PluginError, reader_named, readers, recognise, reporting_plugin_faults
 
 SIDECAR = "evalpair.yaml"
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,16 @@ class Source:
 
     @property
     def dataset(self) -> str:
-        stem = Path(re.sub(r"\.gz$", "", self.path.name, flags=re.IGNORECASE)).stem
-        return task_of(self.path) or re.sub(r"\.(ir_measures|pytrec_eval)$", "", stem)
+        return _ask(self.path, lambda reader: reader.dataset_of(self.path)) or stem_of(self.path)
 
     @property
     def groups(self) -> tuple[str, ...]:
         """The harness groups that this file is part of, so that a broken one blocks their gates."""
-        with suppress(EvalpairError, OSError):
-            for results in companions(self.path) if task_of(self.path) else []:
-                return read_tasks(results).get(self.dataset, Task()).groups
-        return ()
+        return _ask(self.path, lambda reader: reader.groups_of(self.path)) or ()
 
     @property
     def sidecars(self) -> list[Path]:
-        """Those of its folders from the root down, then its own. The last wins."""
+        """The YAML files of its folders from the root down, then its own. Later ones override earlier ones."""
         depth = len(self.path.relative_to(self.root).parts) if self.root else 1
         paths = [folder / SIDECAR for folder in reversed(self.path.parents[:depth])]
         return [path for path in (*paths, self.path.with_name(f"{self.dataset}.{SIDECAR}")) if path.is_file()]
@@ -48,16 +45,19 @@ class Source:
         return general.overridden_by(options)
 
     def stamp(self) -> str:
-        paths = (self.path, *self.sidecars, *companions(self.path))
+        companions = _ask(self.path, lambda reader: reader.companions(self.path)) or []
+        paths = (self.path, *self.sidecars, *companions)
         return digest([(path.name, *state_of(path)) for path in paths if path.exists()])
 
 
 def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
     """The files to read, and those passed over as of no known format."""
+    if layout.format:
+        reader_named(layout.format)  # refuses an unknown name once, not for each file
     if not path.exists():
         raise InputError(path, "there is no such file or folder.")
     if not path.is_dir():
-        return [Source(one) for one in (path, *([] if task_of(path) else companions(path)))], []
+        return [Source(one) for one in (path, *(_ask(path, lambda reader: reader.parts(path)) or []))], []
     sources = []
     for folder, subfolders, names in os.walk(path, followlinks=True, onerror=_refuse):
         subfolders[:] = sorted(name for name in subfolders if not _is_hidden(name))
@@ -70,14 +70,27 @@ def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
     return [source for source in sources if wanted[source]], [source.path for source in sources if not wanted[source]]
 
 
+def _ask(path: Path, question: Callable[[Reader], Answer]) -> Answer | None:
+    """The first answer from any reader. A file's format isn't known until it is opened, and it may be damaged."""
+    for reader in readers().values():
+        with reporting_plugin_faults(reader, path):
+            if answer := question(reader):
+                return answer
+    return None
+
+
 def _may_hold_results(path: Path, layout: Layout) -> bool:
     if path.exists() and not path.is_file():  # reading a pipe or a device would never end
         return False
-    if suffix_of(path) in SUFFIXES or (layout.format and suffix_of(path) != ".md"):
+    suffix = suffix_of(path)
+    if any(suffix in reader.suffixes for reader in readers().values()) or (layout.format and suffix != ".md"):
         return True
-    with suppress(EvalpairError, OSError):
+    try:
         return recognise(path) is not None
-    return False
+    except PluginError:
+        raise
+    except (EvalpairError, OSError):
+        return False
 
 
 def _is_hidden(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Files as streams of bytes or text, unpacked and within the size limits."""
 
+import codecs
 import gzip
 import io
 import re
@@ -8,8 +9,9 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import webencodings
+import numpy as np
 
 from evalpair.errors import InputError
 from evalpair.readers import limits
@@ -18,28 +20,29 @@ CHUNK_BYTES, HEAD_BYTES = 2**20, 2**18
 _HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
 
-def byte_chunks(path: Path, limit: int = limits.FILE_BYTES) -> Iterator[bytes]:
-    if (size := path.stat().st_size) > limit:
-        raise InputError(path, f"it is larger than the limit of {limits.size(limit)}.")
-    remaining = allowance = min(limit, limits.unpacked_allowance(size))
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            while chunk := stream.read(CHUNK_BYTES):
-                remaining -= len(chunk)
-                if remaining < 0:
-                    raise InputError(path, f"it unpacks to more than the limit of {limits.size(allowance)}.")
-                yield chunk
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(path, f"the gzip data is cut short or damaged ({error}). Copy it again.") from None
+# Windows labels its text with these names, but writes the larger character set on the right.
+_SUPERSETS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "iso8859-9": "cp1254",
+    "iso8859-11": "cp874",
+    "tis-620": "cp874",
+    "euc_kr": "cp949",
+    "shift_jis": "cp932",
+    "gb2312": "gbk",
+    "big5": "big5hkscs",
+    "utf-16": "utf-16-le",
+}
+
+
+def byte_chunks(path: Path) -> Iterator[bytes]:
+    return _chunks(path, limits.FILE_BYTES, None)
 
 
 def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BYTES) -> Iterator[str]:
     """The file's text, with every kind of line ending as a newline."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
     try:
-        chunks, _ = webencodings.iter_decode(byte_chunks(path, limit), encoding, errors="strict")
-        for chunk in chunks:
-            yield newlines.decode(chunk) if "\r" in chunk or newlines.getstate()[1] else chunk
+        yield from _chunks(path, limit, encoding)
     except UnicodeDecodeError as error:
         context = bytes(error.object[max(0, error.start - 20) : error.end + 10])
         raise InputError(
@@ -47,8 +50,40 @@ def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BY
             f"the text near {context!r} is not {error.encoding}. Save the file as UTF-8, or name its encoding "
             "(--encoding windows-1252, euc-kr, ...).",
         ) from None
-    except LookupError:
-        raise InputError(path, f"'{encoding}' is no known encoding. Try windows-1252 or euc-kr.") from None
+    except (LookupError, UnicodeError):
+        raise InputError(path, f"'{encoding}' is no known encoding for it. Try windows-1252 or euc-kr.") from None
+
+
+def _chunks(path: Path, limit: int, encoding: str | None) -> Iterator[Any]:
+    """Text if an encoding is given, and bytes if not."""
+    if (size := path.stat().st_size) > limit:
+        raise InputError(path, f"it is larger than the limit of {limits.size(limit)}.")
+    allowance = min(limit, limits.unpacked_allowance(size))
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
+            stream = io.TextIOWrapper(raw, _codec(raw.peek(3), encoding)) if encoding else raw
+            while chunk := stream.read(CHUNK_BYTES):
+                if raw.seekable() and raw.tell() > allowance:
+                    raise InputError(path, f"it unpacks to more than the limit of {limits.size(allowance)}.")
+                yield chunk
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(path, f"the gzip data is cut short or damaged ({error}). Copy it again.") from None
+
+
+def _codec(start: bytes, encoding: str) -> str:
+    """A byte-order mark overrides the encoding that was named."""
+    name = codecs.lookup(encoding).name
+    if start.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and name != "utf-32":
+        return "utf-16"
+    return _SUPERSETS.get(name, name)
+
+
+def count_newlines(text: str | bytes) -> int:
+    """Several times as fast as `str.count` on a large block."""
+    data = text.encode() if isinstance(text, str) else text
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def without_half_characters(json: str) -> str:
@@ -70,17 +105,16 @@ class LineGauge:
     """Bounds the longest line of a text as it streams past, and refuses one beyond the limit."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.longest, self.last_character, self.has_quotes = path, 0, "", False
+        self.path, self.longest = path, CHUNK_BYTES
 
     def measure(self, chunks: Iterable[str]) -> Iterator[str]:
-        unbroken = 0
+        unbroken = previous = 0
         for chunk in chunks:
-            unbroken = 0 if "\n" in chunk else unbroken + CHUNK_BYTES
+            size = len(chunk) if chunk.isascii() else len(chunk.encode())
+            self.longest = max(self.longest, previous + unbroken + size)  # a line can reach into both neighbours
+            previous, unbroken = (size, 0) if "\n" in chunk else (previous, unbroken + size)
             if unbroken > limits.RECORD_BYTES:
                 raise InputError(self.path, f"a line is longer than the limit of {limits.size(limits.RECORD_BYTES)}.")
-            self.longest = max(self.longest, 2 * unbroken + 4 * CHUNK_BYTES)  # UTF-8 can be longer than the source
-            self.has_quotes = self.has_quotes or '"' in chunk
-            self.last_character = chunk[-1:] or self.last_character
             yield chunk
 
 
@@ -98,12 +132,13 @@ def text_blocks(path: Path) -> Iterator[str]:
 
 def head_of(path: Path) -> str:
     """Enough of the text to recognise it by, whatever the file is."""
-    return webencodings.decode(next(byte_chunks(path), b"")[:HEAD_BYTES], "utf-8")[0].replace("\r", "\n")
+    start = next(byte_chunks(path), b"")[:HEAD_BYTES]
+    return start.decode(_codec(start, "utf-8"), errors="replace").replace("\r", "\n")
 
 
 @contextmanager
 def unzipped(path: Path) -> Iterator[Path]:
-    """For formats that are read out of order."""
+    """Unpacks a gzipped file to a temporary one, for formats that can't be read as a stream."""
     if path.suffix.lower() != ".gz":
         yield path
         return

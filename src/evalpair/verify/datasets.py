@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.plan import Plan
-from evalpair.plan.layout import HARNESSES
+from evalpair.plan.layout import TABLE_FORMATS
 from evalpair.run import CLUSTER, RESOURCES, find_attribute, find_name
 from evalpair.verify.findings import Finding, MismatchError, Severity, name_units
 from evalpair.verify.merged import CONTENT, MergedRuns, differs
@@ -48,7 +48,7 @@ class AlignedDataset:
     def shared_labels(self) -> dict[str, pa.Array]:
         """The columns that describe the units and not the answers: mostly filled, and never disputed by the runs."""
         names = {*CONTENT, *(name for side in self.sides for name in side.attribute_names)}
-        if self.baseline.runs[0].format not in HARNESSES:  # only a table holds its labels among its scores
+        if self.baseline.runs[0].format in TABLE_FORMATS:  # only a table holds its labels among its scores
             names.update(filter(self._numbers_the_units, self.baseline.metric_names))
         found = {name: self.labels(name) for name in names}
         return {

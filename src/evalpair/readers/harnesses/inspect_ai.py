@@ -15,9 +15,11 @@ from evalpair.readers import limits
 from evalpair.readers.archives import Archive, open_archive
 from evalpair.readers.assemble import Reading
 from evalpair.readers.credentials import safe_name, safe_setting, safe_settings, without_secrets
-from evalpair.readers.harnesses.documents import Json, expecting, load_document, parse
+from evalpair.readers.documents import Json, expecting, load_document, parse
 from evalpair.readers.harnesses.records import Record, labels_of, run_of
+from evalpair.readers.reader import Preview, Reader, ReadRequest
 from evalpair.readers.tables.numbers import score_of
+from evalpair.readers.text import head_of
 from evalpair.run import CLUSTER, COST, ERROR, LATENCY, OK, RESOURCES, TIMEOUT, UNGRADED, Unreadable, find_name
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
@@ -32,7 +34,20 @@ class _Sample:
     usage: dict[str, Any]  # by model
 
 
-def read_inspect(path: Path, layout: Layout, is_archive: bool) -> Reading:
+class InspectReader(Reader):
+    format = "inspect"
+    suffixes = (".eval",)
+    names_its_datasets = True
+    file_name_gives_dataset = False  # the log names its task, and its file name only resembles that
+
+    def recognises(self, file: Preview) -> bool:
+        return file.has_keys("version", "status", "eval", "task") or file.has_keys("eval", "task", "task_id")
+
+    def read(self, request: ReadRequest) -> Reading:
+        return _read(request.path, request.layout, is_archive=not head_of(request.path).lstrip().startswith("{"))
+
+
+def _read(path: Path, layout: Layout, is_archive: bool) -> Reading:
     def shrink(found: Json) -> Any:
         return _sample(found, layout) if {"id", "epoch", "input", "target"} <= found.keys() else found
 
@@ -176,7 +191,7 @@ def _add_scores(path: Path, samples: Sequence[_Sample], layout: Layout) -> dict[
             )
     scored = {scorer for _, scorer, _, _ in leaves}
     for sample in samples:
-        found = sample.record.scores | dict.fromkeys(sample.values.keys() - scored)  # all missing isn't absent
+        found = sample.record.scores | dict.fromkeys(sample.values.keys() - scored)  # keeps unscored metrics
         sample.record.scores = {name: value for name, value in found.items() if name not in not_compared}
     return not_compared
 
@@ -200,7 +215,7 @@ def _settings(spec: Json) -> dict[str, str]:
         options = scorer.get("options") or {}
         if "model_graded" in scorer["name"] or options.get("model"):
             role = (spec.get("model_roles") or {}).get(options.get("model_role", "grader"))
-            judges |= set(_model_names(options.get("model") or role or spec["model"]))  # by default, it grades itself
+            judges |= set(_model_names(options.get("model") or role or spec["model"]))  # the default grader is itself
             prompts.append([options.get("template"), options.get("instructions")])
     if judges:
         settings |= {"judge": ", ".join(sorted(judges)), "judge_prompt": digest(prompts)}

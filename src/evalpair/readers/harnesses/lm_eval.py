@@ -1,23 +1,56 @@
 """lm-evaluation-harness's samples, checked against its results file."""
 
 import math
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evalpair.errors import InputError
+from evalpair.errors import EvalpairError, InputError
 from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading, assemble
-from evalpair.readers.harnesses.documents import expecting
+from evalpair.readers.documents import expecting
 from evalpair.readers.harnesses.lm_eval_files import companions, has_timestamp, results_files, task_among, task_of
 from evalpair.readers.harnesses.lm_eval_results import Task, read_tasks
 from evalpair.readers.harnesses.lm_eval_samples import Samples, read_samples
+from evalpair.readers.reader import Preview, Reader, ReadRequest
 from evalpair.readers.text import head_of
 from evalpair.run import ITEMS, Floats, Indices, Run, Score, Unreadable
 
 
-def read_lm_eval(path: Path, layout: Layout, dataset: str, needs_results: bool) -> Reading:
+class LmEvalReader(Reader):
+    format = "lm_eval"
+    names_its_datasets = True
+
+    def recognises(self, file: Preview) -> bool:
+        if file.has_keys("doc_id", "doc") and (file.has_keys("resps") or task_of(file.path)):
+            return True
+        opens_with_results = file.is_json and bool(re.match(r'\s*\{\s*"results"\s*:\s*\{', file.head))
+        return opens_with_results and (file.has_keys("configs") or file.has_keys("alias") or has_timestamp(file.path))
+
+    def companions(self, path: Path) -> list[Path]:
+        return companions(path)
+
+    def parts(self, path: Path) -> list[Path]:
+        return [] if task_of(path) else companions(path)
+
+    def dataset_of(self, path: Path) -> str | None:
+        return task_of(path)
+
+    def groups_of(self, path: Path) -> tuple[str, ...]:
+        with suppress(EvalpairError, OSError):
+            if (task := task_of(path)) and (results := companions(path)):
+                return read_tasks(results[0]).get(task, Task()).groups
+        return ()
+
+    def read(self, request: ReadRequest) -> Reading:
+        needs_results = request.found_in_folder and not request.layout.format
+        return _read(request.path, request.layout, request.dataset, needs_results)
+
+
+def _read(path: Path, layout: Layout, dataset: str, needs_results: bool) -> Reading:
     if not task_of(path) and '"doc_id"' not in head_of(path):
         return _check_samples_exist(path)
     tasks = {name: task for results in results_files(path) for name, task in read_tasks(results).items()}
@@ -100,7 +133,7 @@ def _rows_by_filter(path: Path, samples: Samples, task: Task) -> dict[str, Indic
     expected = task.n_documents or max(map(len, groups.values()))
     if any(len(group) != expected for group in groups.values()):
         counts = f"{len(ids):,} rows, and the results file counts {expected:,} documents"
-        each = f" for each of {len(groups)} filters" * (len(groups) > 1)
+        each = f" for each of {len(groups)} filters" if len(groups) > 1 else ""
         raise InputError(path, f"it has {counts}{each}. Copy the whole file again.")
     first = ids.take(next(iter(groups.values())))
     for kind, group in list(groups.items())[1:]:
@@ -112,7 +145,7 @@ def _rows_by_filter(path: Path, samples: Samples, task: Task) -> dict[str, Indic
 
 
 def _is_a_mean(values: Floats, metric: str, kind: str, task: Task) -> bool:
-    """Where a task defines its own aggregation, the number that it reported is the test."""
+    """A task's own aggregation counts as a mean if the rows' mean equals the number that it reported."""
     aggregation, reported = task.aggregations.get(metric, "mean"), task.reported.get((metric, kind))
     agrees = isinstance(reported, int | float) and math.isclose(values.mean(), reported, abs_tol=1e-9)
     return aggregation in ("mean", "nanmean") or (agrees and aggregation != "median")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalpair.files import state_of
 from evalpair.readers.credentials import safe_name, safe_settings
-from evalpair.readers.harnesses.documents import Json, expecting, load_document
+from evalpair.readers.documents import Json, expecting, load_document
 
 
 @dataclass(frozen=True)

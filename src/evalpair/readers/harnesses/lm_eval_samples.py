@@ -1,4 +1,4 @@
-"""A samples file as columns. Each block of records is cut down at once, so memory follows the scores."""
+"""A samples file as columns. Each block of records is cut down at once, so the full text is never all in memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from evalpair.errors import InputError
 from evalpair.hashing import CONTENT_HASH_LENGTH, digest
 from evalpair.readers import limits
 from evalpair.readers.credentials import is_secret
+from evalpair.readers.documents import Json, load_blocks, load_document, load_first_line
 from evalpair.readers.excerpts import TextColumns, short_label
-from evalpair.readers.harnesses.documents import Json, load_blocks, load_document, load_first_line
 from evalpair.readers.text import head_of
 from evalpair.run import Floats, Indices
 

@@ -12,8 +12,9 @@ from evalpair.hashing import CONTENT_HASH_LENGTH, digest
 from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading
 from evalpair.readers.credentials import masked, safe_name, without_secrets
-from evalpair.readers.harnesses.documents import Json, expecting, load_document, load_lines
+from evalpair.readers.documents import Json, expecting, load_document, load_lines
 from evalpair.readers.harnesses.records import Record, labels_of, run_of
+from evalpair.readers.reader import Preview, Reader, ReadRequest, suffix_of
 from evalpair.run import COST, ERROR, LATENCY, OK, RESOURCES, TIMEOUT
 
 _ERRORED = 2  # promptfoo's failureReason; 1 is a failed assertion
@@ -29,7 +30,23 @@ class _Row:
     case: str  # a hash of what else tells tests apart
 
 
-def read_promptfoo(path: Path, layout: Layout, dataset: str, is_lines: bool) -> Reading:
+class PromptfooReader(Reader):
+    format = "promptfoo"
+
+    def recognises(self, file: Preview) -> bool:
+        return (
+            file.has_keys("evalId", "results")
+            or file.has_keys("gradingResult", "prompt")
+            or file.has_keys("promptIdx", "prompt")
+            or file.has_keys("results", "prompt", "raw", "vars", "success")
+        )
+
+    def read(self, request: ReadRequest) -> Reading:
+        is_lines = suffix_of(request.path) in (".jsonl", ".ndjson")
+        return _read(request.path, request.layout, request.dataset, is_lines)
+
+
+def _read(path: Path, layout: Layout, dataset: str, is_lines: bool) -> Reading:
     def shrink(found: Json) -> Any:
         return (
             _row(found, layout)
@@ -101,7 +118,7 @@ def _row(row: Json, layout: Layout, place: str = "") -> _Row:
 
 
 def _status(row: Json, response: Json) -> int:
-    """`error` is filled for failed assertions too, so it can't decide."""
+    """promptfoo fills `error` for failed assertions too, so that field alone doesn't mean a missing result."""
     if "failureReason" in row:
         errored = row["failureReason"] == _ERRORED or row.get("error") == "No output"
     else:
@@ -137,7 +154,7 @@ def _numbered(rows: Sequence[_Row]) -> list[Record]:
 def _model_names(columns: Sequence[tuple[int | None, str, str]]) -> list[str]:
     prompts = list(dict.fromkeys(prompt for _, _, prompt in columns))
     names = [
-        "/".join(filter(None, [provider, f"prompt-{prompts.index(prompt) + 1}" * (len(prompts) > 1)]))
+        "/".join(filter(None, [provider, f"prompt-{prompts.index(prompt) + 1}" if len(prompts) > 1 else ""]))
         for _, provider, prompt in columns
     ]
     return [f"{name}#{place}" if names.count(name) > 1 else name for place, name in enumerate(names, 1)]

@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 
 from evalpair.errors import InputError
 from evalpair.phrases import count
-from evalpair.plan import Layout
+from evalpair.plan import Columns, Layout
 from evalpair.readers.assemble import Reading
-from evalpair.readers.harnesses.documents import expecting, load_document, load_lines
-from evalpair.readers.tables.grid import Grid
+from evalpair.readers.documents import expecting, load_document, load_lines
+from evalpair.readers.reader import Preview, Reader, ReadRequest, stem_of
+from evalpair.readers.tables.grid import Grid, cursor
 from evalpair.readers.tables.numbers import NO_SCORE, looks_like_a_score
 from evalpair.readers.tables.runs import read_grid
-from evalpair.readers.text import text_blocks
+from evalpair.readers.text import head_of, text_blocks
 from evalpair.run import TEXT
 
 MEASURE = re.compile(
@@ -35,13 +36,62 @@ _DESCRIPTIVE = re.compile(
 _COLUMNS = ["id", "metric", "value", "place"]
 
 
+class _RetrievalReader(Reader):
+    handles_cluster_column = True  # these files have no labels, so a cluster column meant for others is ignored
+
+    def recognises(self, file: Preview) -> bool:
+        return bool(file.plain_lines) and not file.has_id_header and _format_of(file.plain_lines) == self.format
+
+    def dataset_of(self, path: Path) -> str | None:
+        stem, ending = stem_of(path), f".{self.format}"
+        return stem.removesuffix(ending) if stem.endswith(ending) and ending not in self.suffixes else None
+
+    def read(self, request: ReadRequest) -> Reading:
+        is_json = head_of(request.path).lstrip().startswith("{")
+        with cursor() as connection:
+            return _read(connection, request.path, request.dataset, self.format, is_json)
+
+
+class TrecEvalReader(_RetrievalReader):
+    format = "trec_eval"
+    suffixes = (".trec_eval",)
+
+
+class IrMeasuresReader(_RetrievalReader):
+    format = "ir_measures"
+
+    def recognises(self, file: Preview) -> bool:
+        if file.has_keys("query_id", "measure", "value"):
+            return bool(re.match(r'\s*\{("(query_id|measure|value)": [^,]*,? ?){3}\s*(\n|$)', file.head))
+        return super().recognises(file)
+
+
+class PytrecEvalReader(_RetrievalReader):
+    format = "pytrec_eval"
+
+    def recognises(self, file: Preview) -> bool:
+        """A table keyed by id can open with `success` or `recall` too, but has other fields."""
+        if not file.is_json or file.suffix in (".jsonl", ".ndjson"):
+            return False
+        query = r'\s*"[^"]*"\s*:\s*\{\s*'
+        found = re.match(rf'\s*\{{{query}(("[^"]+")[^{{}}]*)\}}\s*(\}}\s*$|,{query}(\2|\}}))', file.head)
+        if not found:
+            return False
+        fields = re.findall(r'"([^"]+)"\s*:', found[1])
+        return (
+            not re.search(r'"\s*:\s*["\[tfn]', file.head)  # every value is a number
+            and Columns.model_fields.keys().isdisjoint(fields)
+            and 2 * sum(bool(MEASURE.fullmatch(name)) for name in fields) > len(fields)
+        )
+
+
 def fields_of(lines: pa.Array) -> pa.Array:
     """Split at tabs where there are two, since an id may then hold spaces."""
     by_spaces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines))
     return pc.if_else(pc.equal(pc.count_substring(lines, "\t"), 2), pc.split_pattern(lines, "\t"), by_spaces)
 
 
-def column_order(lines: Sequence[str]) -> str | None:
+def _format_of(lines: Sequence[str]) -> str | None:
     """trec_eval puts the measure first, and ir_measures the query."""
     rows = [[field.strip() for field in row] for row in fields_of(pa.array(lines, TEXT)).to_pylist()]
     if not rows or any(len(row) != 3 for row in rows):
@@ -57,9 +107,7 @@ def column_order(lines: Sequence[str]) -> str | None:
     return None if first == second else "trec_eval" if first else "ir_measures"
 
 
-def read_retrieval(
-    connection: duckdb.DuckDBPyConnection, path: Path, dataset: str, format: str, is_json: bool
-) -> Reading:
+def _read(connection: duckdb.DuckDBPyConnection, path: Path, dataset: str, format: str, is_json: bool) -> Reading:
     with expecting(format, path):
         entries = _json_entries(path, format) if is_json else _text_entries(path, format)
     query, measure = pc.field("id"), pc.field("metric")
@@ -76,7 +124,7 @@ def read_retrieval(
     word = "query" if is_json and format == "pytrec_eval" else "line"
     grid = Grid(
         str(path),
-        connection.from_arrow(entries),
+        [connection.from_arrow(entries)],
         {name: name for name in _COLUMNS[:3]},
         lambda row: f"{word} {entries['place'][row]}",
         decimal=".",

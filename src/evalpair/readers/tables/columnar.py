@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -11,24 +10,39 @@ from duckdb.sqltypes import DuckDBPyType
 
 from evalpair.database import glob_literal, identifier, literal
 from evalpair.errors import InputError
-from evalpair.readers.tables.grid import Grid, name_columns
+from evalpair.plan import Layout
+from evalpair.readers.reader import ReadRequest
+from evalpair.readers.tables.grid import Grid, cursor, name_columns
+from evalpair.readers.tables.runs import read_grid
+from evalpair.readers.tables.table_reader import TableReader
 from evalpair.readers.text import unzipped
+from evalpair.run import Run
 
 
-@contextmanager
-def open_parquet(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[Grid]:
-    try:
-        with unzipped(path) as plain:
-            files = glob_literal(plain.resolve())
-            yield _typed_grid(str(path), connection.sql(f"FROM read_parquet({files}, hive_partitioning = false)"))
-    except duckdb.OutOfMemoryException:
-        raise
-    except (duckdb.Error, UnicodeDecodeError) as error:
-        problem = f"not a whole Parquet file ({str(error).splitlines()[0]}). Copy it again."
-        raise InputError(path, problem) from None
+class ParquetReader(TableReader):
+    format = "parquet"
+    suffixes = (".parquet",)
+
+    @contextmanager
+    def open(self, connection: duckdb.DuckDBPyConnection, request: ReadRequest) -> Iterator[Grid]:
+        path = request.path
+        try:
+            with unzipped(path) as plain:
+                files = glob_literal(plain.resolve())
+                yield _typed_grid(str(path), connection.sql(f"FROM read_parquet({files}, hive_partitioning = false)"))
+        except duckdb.OutOfMemoryException:
+            raise
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            problem = f"not a whole Parquet file ({str(error).splitlines()[0]}). Copy it again."
+            raise InputError(path, problem) from None
 
 
-def open_frame(connection: duckdb.DuckDBPyConnection, frame: Any, name: str) -> Grid:
+def read_table_in_memory(frame: Any, name: str, dataset: str, layout: Layout) -> list[Run]:
+    with cursor() as connection:
+        return read_grid(_open_frame(connection, frame, name), layout, dataset, "memory")
+
+
+def _open_frame(connection: duckdb.DuckDBPyConnection, frame: Any, name: str) -> Grid:
     if hasattr(frame, "select_dtypes"):
         levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
         name_columns(name, [*map(str, [*levels, *frame.columns])], [*levels, *frame.columns])
@@ -66,7 +80,7 @@ def _typed_grid(source: str, relation: duckdb.DuckDBPyRelation) -> Grid:
     expressions = [sql if is_double else f"{sql}::VARCHAR" for _, sql, is_double in leaves]
     columns = name_columns(source, [name for name, _, _ in leaves], expressions)
     doubles = [name for name, (_, _, is_double) in zip(columns, leaves, strict=True) if is_double]
-    return Grid(source, relation, columns, lambda row: f"row {row + 1}", doubles, decimal=".")
+    return Grid(source, [relation], columns, lambda row: f"row {row + 1}", doubles, decimal=".")
 
 
 def _leaves(name: str, sql: str, kind: DuckDBPyType) -> Iterator[tuple[str, str, bool]]:

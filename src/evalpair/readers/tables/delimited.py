@@ -1,101 +1,63 @@
-"""CSV and TSV, read as text with a stated dialect: DuckDB's own guessing corrupts eval files."""
+"""CSV and TSV. Every column is read as text, because guessing types corrupts ids and scores."""
 
 import csv
 import io
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
+from typing import ClassVar
 
 import duckdb
+import pyarrow as pa
+import pyarrow.csv
 
-from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
-from evalpair.phrases import count
 from evalpair.readers import limits
+from evalpair.readers.reader import Preview, ReadRequest
+from evalpair.readers.tables.csv_body import Body, Header
 from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
-from evalpair.readers.tables.stray_quotes import first_swallowing_line
-from evalpair.readers.text import LineGauge, byte_chunks, spooled, text_chunks
+from evalpair.readers.tables.roles import id_candidates
+from evalpair.readers.tables.stray_quotes import refuse_swallowed_rows
+from evalpair.readers.tables.table_reader import TableReader
+from evalpair.readers.text import text_chunks
 
 DELIMITERS = ",\t;|"
 
 
-@dataclass(frozen=True)
-class _Header:
-    names: list[str]
-    delimiter: str
-    last_line: int
+class CsvReader(TableReader):
+    format = "csv"
+    suffixes: ClassVar[tuple[str, ...]] = (".csv",)
 
+    def recognises(self, file: Preview) -> bool:
+        return file.suffix in (".txt", ".trec_eval") and file.has_id_header
 
-@contextmanager
-def open_delimited(
-    connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, id_columns: Collection[str]
-) -> Iterator[Grid]:
-    csv.field_size_limit(limits.RECORD_BYTES)
-    chunks = text_chunks(path, encoding)
-    lines = list(io.StringIO(next(chunks, "")))
-    header = _find_header(path, lines, id_columns)
-    fields = [f"f{position}" for position in range(len(header.names))]
-    gauge = LineGauge(path)
-    with spooled(
-        _without_empty_rows(gauge.measure(chain(["".join(lines[header.last_line :])], chunks)), header)
-    ) as body:
-        if gauge.last_character == header.delimiter:
-            _refuse_a_cut_last_row(path, body, header)
-        n_lines = 0
-        if gauge.has_quotes:
-            n_lines = sum(chunk.count(b"\n") for chunk in byte_chunks(body)) - (gauge.last_character == "\n")
-            _guard_the_end(body, header)
-        # Small buffers save memory, but a quoted value may run over any number of lines.
-        longest = min(limits.RECORD_BYTES if gauge.has_quotes else gauge.longest, body.stat().st_size + 2**10)
-        # Rejected rows aren't asked for: with `store_rejects`, a row longer than the buffer vanishes unreported.
-        # The parallel reader gives up on valid files whose rows are a few thousand characters long.
-        relation = connection.sql(
-            f"FROM read_csv({glob_literal(body)}, auto_detect = false, header = false, strict_mode = true,"
-            f" delim = {literal(header.delimiter)}, quote = '\"', escape = '\"', new_line = '\\n',"
-            f" columns = {dict.fromkeys(fields, 'VARCHAR')}, max_line_size = {longest},"
-            f" buffer_size = {max(longest, 2**16) + 2**10}, hive_partitioning = false, parallel = false)"
+    @contextmanager
+    def open(self, connection: duckdb.DuckDBPyConnection, request: ReadRequest) -> Iterator[Grid]:
+        path, encoding = request.path, request.layout.encoding
+        csv.field_size_limit(limits.RECORD_BYTES)
+        header = _find_header(path, next(text_chunks(path, encoding), ""), id_candidates(request.layout))
+        body = Body(path, encoding, header)
+        fields = [f"f{position}" for position in range(len(header.names))]
+        yield Grid(
+            str(path),
+            map(connection.from_arrow, _tables(body, fields)),
+            name_columns(path, header.names, fields),
+            lambda row: f"line {next(islice(body.filled_lines(), row, None))}",
         )
 
-        def locate(row: int) -> str:
-            return f"line {next(islice(_records(path, body, header), row, None))}"
 
-        def check_count(n_rows: int) -> None:
-            if n_rows < n_lines:
-                _refuse_swallowed_rows(path, body, header)
+class TsvReader(CsvReader):
+    format = "tsv"
+    suffixes = (".tsv", ".tab")
 
-        try:
-            yield Grid(str(path), relation, name_columns(path, header.names, fields), locate, check_count=check_count)
-        except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
-            raise _malformed(path, body, header, str(error).splitlines()[0]) from None
+    def recognises(self, file: Preview) -> bool:
+        return False
 
 
-def _without_empty_rows(chunks: Iterable[str], header: _Header) -> Iterator[str]:
-    """Blanks the lines that hold only spaces and delimiters, which DuckDB would call ragged."""
-    empty_row = re.compile(f"\\n[ \\t{re.escape(header.delimiter)}]+(?=\\n)")
-    tail, quotes = "\n", 0
-    for chunk in chain(chunks, ["\n"]):
-        text = tail + chunk
-        end, start = max(0, text.rfind("\n")), 0
-        for found in empty_row.finditer(text):
-            quotes += text.count('"', start, found.start())
-            yield text[start : found.end() if quotes % 2 else found.start() + 1]
-            start = found.end()
-        quotes += text.count('"', start, end)
-        yield text[start:end]
-        tail = text[end:]
-
-
-def _guard_the_end(body: Path, header: _Header) -> None:
-    """DuckDB drops whatever follows a quote that never closes. This row is empty, but inside one it is an error."""
-    with body.open("a", encoding="utf-8", newline="") as stream:
-        stream.write('\n"\N{NO-BREAK SPACE}"' + header.delimiter * (len(header.names) - 1) + "\n")
-
-
-def _find_header(path: Path, lines: list[str], id_columns: Collection[str]) -> _Header:
-    """The first line that names the id column. Anything above it is a title."""
+def _find_header(path: Path, head: str, id_columns: Collection[str]) -> Header:
+    """The header is the first line that names the id column. Anything above it is a title."""
+    lines = list(islice(io.StringIO(head), TITLE_LINES + 10))
     if any("\0" in line for line in lines[:TITLE_LINES]):
         raise InputError(path, "it holds NUL bytes, so it is binary, damaged or UTF-16 without a byte-order mark.")
     headers = []
@@ -105,7 +67,8 @@ def _find_header(path: Path, lines: list[str], id_columns: Collection[str]) -> _
             names = next(reader)
             while names and not names[-1].strip():
                 names.pop()
-            headers.append(_Header(names, delimiter, start + reader.line_num))
+            n_lines = start + reader.line_num
+            headers.append(Header(names, delimiter, n_lines, sum(map(len, lines[:n_lines]))))
             if len(names) > 1 and any(header_name(name) in id_columns for name in names):
                 refuse_rows_above(path, csv.reader(lines[:start], delimiter=delimiter), len(names), "line")
                 return headers[-1]
@@ -115,66 +78,38 @@ def _find_header(path: Path, lines: list[str], id_columns: Collection[str]) -> _
     return max(headers, key=lambda header: len(header.names))
 
 
-def _records(path: Path, body: Path, header: _Header) -> Iterator[int]:
-    """The first line of each non-empty record. Slow, so it runs only to place an error."""
-    width = len(header.names)
-    with body.open(encoding="utf-8", newline="") as stream:
-        reader = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=True)
-        line = header.last_line  # the body opens with a blank line in the header's place
+def _tables(body: Body, fields: list[str]) -> Iterator[pa.Table]:
+    """One table for each block of rows. The checks that need the whole file follow the last one."""
+    may_span_lines = False
+    for line, block in body.blocks():
+        block = body.without_padding(block)
         try:
-            for record in reader:
-                if any(field.strip() for field in record):
-                    if len(record) < width or any(record[width:]):
-                        raise InputError(
-                            path,
-                            f"the row has {count(len(record), 'field')} and the header names {width}. Complete or "
-                            f"remove the row, and put quotes around any value that holds {header.delimiter!r}.",
-                            f"line {line}",
-                        )
-                    yield line
-                line = header.last_line + reader.line_num
-        except csv.Error:
-            limit = limits.size(limits.RECORD_BYTES)
-            raise InputError(path, f"the row is longer than the limit of {limit}.", f"line {line}") from None
+            table = _parse(block, body.header.delimiter, fields)
+        except pa.ArrowInvalid:  # some row has another number of fields than the header
+            table = _parse("\n".join(row for _, row in body.rows_in(block, line)), body.header.delimiter, fields)
+        may_span_lines = may_span_lines or ('"' in block and len(table) < block.count("\n"))
+        yield table
+    if body.ends_with_delimiter:
+        _refuse_a_cut_last_row(body)
+    if may_span_lines:
+        refuse_swallowed_rows(body)
 
 
-def _refuse_a_cut_last_row(path: Path, body: Path, header: _Header) -> None:
+def _parse(block: str, delimiter: str, fields: list[str]) -> pa.Table:
+    # The newline keeps pyarrow from refusing an empty block, or taking its first character for a byte-order mark.
+    data = b"\n" + block.encode()
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=fields, block_size=len(data) + 1, use_threads=False),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(fields, pa.string()), check_utf8=False),
+    )
+
+
+def _refuse_a_cut_last_row(body: Body) -> None:
     """A copy can stop just before the last value, which would then pass for a missing result."""
-    with body.open(encoding="utf-8", newline="") as stream:
-        ends = [
-            record[-1]
-            for record in csv.reader(stream, delimiter=header.delimiter)
-            if len(record) == len(header.names) and any(record)
-        ]
-    if len(ends) > 1 and all(ends[:-1]) and not ends[-1]:
+    filled = [bool(values[-1]) for values in (body.values(row) for _, row in body.rows()) if any(values)]
+    if len(filled) > 1 and all(filled[:-1]) and not filled[-1]:
         raise InputError(
-            path, "it stops before its last value. Copy it again, or end it with a newline if it is whole."
+            body.path, "it stops before its last value. Copy it again, or end it with a newline if it is whole."
         )
-
-
-def _refuse_swallowed_rows(path: Path, body: Path, header: _Header) -> None:
-    if (line := first_swallowing_line(body, header.delimiter, len(header.names))) is not None:
-        raise InputError(
-            path,
-            "a quote here opens a value that swallows the next lines, which look like rows. Put quotes around each "
-            'value that holds one, writing it as "", or save the table as JSON Lines or Parquet.',
-            f"line {header.last_line + line}",
-        )
-
-
-def _malformed(path: Path, body: Path, header: _Header, message: str) -> InputError:
-    for _ in _records(path, body, header):
-        pass  # it raises at a ragged row
-    with body.open(encoding="utf-8", newline="") as stream:
-        reader = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-        lines_read = 0
-        try:
-            for _ in reader:
-                lines_read = reader.line_num
-        except csv.Error:
-            problem = 'a quoted value doesn\'t end at its closing quote. Close it, and write a quote inside it as "".'
-            return InputError(path, problem, f"line {header.last_line + lines_read}")
-    if found := re.search(r"Error on Line: (\d+)", message):  # DuckDB doesn't count the lines inside a value
-        problem = "a row has a stray quote or space. Quote each value that holds a quote, with no space around it."
-        return InputError(path, problem, f"line {header.last_line + int(found[1]) - 1} or soon after")
-    return InputError(path, f"it isn't valid CSV: {message}")

@@ -1,8 +1,8 @@
 """A table in any format, as DuckDB sees it before anything is interpreted."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from itertools import chain
 from typing import TypeVar
 
@@ -10,11 +10,12 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalpair import database
 from evalpair.errors import InputError
 from evalpair.hashing import CONTENT_HASH_LENGTH
 from evalpair.readers import limits
 from evalpair.readers.assemble import Locate
-from evalpair.readers.excerpts import LABEL_HASH_LENGTH, TextColumns, label_bounds
+from evalpair.readers.excerpts import TextColumns, short_label_sql
 from evalpair.readers.tables.numbers import looks_like_a_score
 from evalpair.run import TEXT
 
@@ -25,6 +26,16 @@ BATCH_ROWS = 16_384
 Column = TypeVar("Column")
 
 
+def cursor() -> duckdb.DuckDBPyConnection:
+    """Each thread needs its own cursor. They share one database, because opening one is slow."""
+    return _database().cursor()
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    return database.connect()
+
+
 def header_name(text: str) -> str:
     return "_".join(text.split()).lower()
 
@@ -32,15 +43,14 @@ def header_name(text: str) -> str:
 @dataclass(frozen=True)
 class Grid:
     source: str
-    relation: duckdb.DuckDBPyRelation
+    parts: Iterable[duckdb.DuckDBPyRelation]  # the rows in order; at least one part, and read only once
     columns: dict[str, str]  # header -> SQL for its text
     locate: Locate  # position among the non-empty rows -> "line 7"
     doubles: Collection[str] = ()  # columns whose SQL gives numbers, not text
     decimal: str | None = None  # known where the format fixes it
-    check_count: Callable[[int], None] | None = None  # may refuse the number of rows that were read
 
     def fetch(self, labels: Collection[str], texts: dict[str, str], excerpt_length: int) -> pa.Table:
-        """The non-empty rows. Long text is hashed and cut on the way, so memory follows the scores."""
+        """The non-empty rows. Long text is hashed and cut batch by batch, so it is never all in memory."""
         selected = {}
         for name, sql in self.columns.items():
             if name in labels:
@@ -49,28 +59,30 @@ class Grid:
             elif name in texts.values():
                 selected[name] = f"left({sql}::VARCHAR, {excerpt_length})"
             else:
-                selected[name] = sql if name in self.doubles else _short_label(sql, excerpt_length)
+                selected[name] = (
+                    sql if name in self.doubles else f"nfc_normalize({short_label_sql(sql, excerpt_length)})"
+                )
         if "input" in texts:
             content = f"nfc_normalize(nullif(trim({self.columns[texts['input']]}::VARCHAR), ''))"
             selected[INPUT_HASH] = f"left(sha256({content}), {CONTENT_HASH_LENGTH})"
         projection = ", ".join(f"{sql} AS c{position}" for position, sql in enumerate(selected.values()))
         excerpts = [name for name in texts.values() if name not in labels]
-        table = _gather(self.relation.project(projection), list(selected), TextColumns(excerpts, excerpt_length))
+        columns = TextColumns(excerpts, excerpt_length)
+        for part in self.parts:
+            _gather(part.project(projection), list(selected), columns)
+        table = pa.table(columns.finish())
         if all(column.null_count for column in table.columns):
             table = table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))
-        if self.check_count:
-            self.check_count(len(table))
         return table
 
 
-def _gather(relation: duckdb.DuckDBPyRelation, names: list[str], columns: TextColumns) -> pa.Table:
+def _gather(relation: duckdb.DuckDBPyRelation, names: list[str], columns: TextColumns) -> None:
     reader = relation.to_arrow_reader(BATCH_ROWS)
     try:
         for batch in chain([pa.RecordBatch.from_pylist([], reader.schema)], reader):
             columns.add(dict(zip(names, map(_tidy, batch.columns), strict=True)))
     except OSError as error:  # how Arrow passes on what DuckDB raised
         raise duckdb.InvalidInputException(str(error)) from None
-    return pa.table(columns.finish())
 
 
 def name_columns(source: object, headers: list[str], expressions: Sequence[Column]) -> dict[str, Column]:
@@ -86,18 +98,11 @@ def name_columns(source: object, headers: list[str], expressions: Sequence[Colum
 
 
 def refuse_rows_above(source: object, records: Iterable[Sequence[str]], width: int, word: str) -> None:
-    """A title above the header is skipped, but a sorted file has its data there."""
+    """A title above the header is skipped, but sorting a file can move rows of data there."""
     for number, record in enumerate(records, 1):
         if len(record) >= width and any(map(looks_like_a_score, record[1:])):
             problem = "this looks like a row of data, but the header comes later. Move the header to the top."
             raise InputError(source, problem, f"{word} {number}")
-
-
-def _short_label(sql: str, excerpt_length: int) -> str:
-    """`excerpts.short_label`, where DuckDB can apply it before the text reaches memory."""
-    longest, kept = label_bounds(excerpt_length)
-    short = f"left({sql}, {kept}) || '…#' || left(sha256({sql}), {LABEL_HASH_LENGTH})"
-    return f"nfc_normalize(CASE WHEN length({sql}) > {longest} THEN {short} ELSE {sql} END)"
 
 
 def _tidy(column: pa.Array) -> pa.Array:

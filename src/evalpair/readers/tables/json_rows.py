@@ -1,9 +1,8 @@
 """JSON Lines and JSON arrays of objects. Nested fields become columns with dotted names."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,10 @@ from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
 from evalpair.readers import limits
 from evalpair.readers.assemble import Locate
+from evalpair.readers.documents import load_document, parse
+from evalpair.readers.reader import ReadRequest
 from evalpair.readers.tables.grid import Grid, name_columns
+from evalpair.readers.tables.table_reader import TableReader
 from evalpair.readers.text import LineGauge, head_of, json_chunks, spooled
 
 Fields = Mapping[str, tuple[str, ...]]
@@ -22,8 +24,24 @@ Fields = Mapping[str, tuple[str, ...]]
 _FAILURE = re.compile("(error|failure|exception|timeout)s?|failed|skipped|status", re.IGNORECASE)
 
 
+class JsonReader(TableReader):
+    format = "json"
+    suffixes = (".json",)
+
+    def open(self, connection: duckdb.DuckDBPyConnection, request: ReadRequest) -> AbstractContextManager[Grid]:
+        return _open(connection, request.path, request.layout.encoding, lines=False)
+
+
+class JsonLinesReader(TableReader):
+    format = "jsonl"
+    suffixes = (".jsonl", ".ndjson")
+
+    def open(self, connection: duckdb.DuckDBPyConnection, request: ReadRequest) -> AbstractContextManager[Grid]:
+        return _open(connection, request.path, request.layout.encoding, lines=True)
+
+
 @contextmanager
-def open_json(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, lines: bool) -> Iterator[Grid]:
+def _open(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, lines: bool) -> Iterator[Grid]:
     opening = head_of(path).lstrip()[:1]
     if not opening:
         raise InputError(path, "it is empty. Write one JSON object for each unit.")
@@ -39,7 +57,7 @@ def open_json(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, 
             f" maximum_object_size = {min(largest, limits.RECORD_BYTES) if layout == 'array' else largest})"
         )
         if layout == "array" and not _is_closed(text):  # DuckDB takes an array that was cut between records
-            raise _malformed(path, text, lines, "the array is never closed")
+            raise _malformed(path, text, encoding, lines, "the array is never closed")
 
         def locate(row: int) -> str:
             return f"line {next(islice(_lines(text), row, None))[0]}" if lines else f"record {row + 1}"
@@ -49,9 +67,9 @@ def open_json(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, 
             columns = {name: f"fields[{position}]" for position, name in enumerate(fields, 1)}
             pointers = ", ".join(map(_pointer, fields.values()))
             extracted = records.project(f"json_extract_string(json, [{pointers}]) AS fields")
-            yield Grid(str(path), extracted, columns, locate, decimal=".")
+            yield Grid(str(path), [extracted], columns, locate, decimal=".")
         except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
-            raise _malformed(path, text, lines, str(error)) from None
+            raise _malformed(path, text, encoding, lines, str(error)) from None
 
 
 def _discover(
@@ -108,7 +126,7 @@ def _collections(node: Any, keys: tuple[str, ...]) -> Iterator[_Collection]:
 
 
 def _common_fields(members: list[Any]) -> set[str]:
-    """What makes objects rows of one table. A failed unit may hold nothing but its error."""
+    """The fields that these objects share, if they are rows. A failed unit may hold nothing but its error."""
     if not all(isinstance(member, dict) for member in members):
         return set()
     answered = [set(member) for member in members if not all(map(_FAILURE.fullmatch, member))]
@@ -122,7 +140,7 @@ def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:
     merged: Any = None
     try:
         for (shape,) in shapes.order("shape").fetchall():
-            record = json.loads(shape or "null")
+            record = parse(shape or "null", path, "")
             if not isinstance(record, dict):
                 return None
             merged = _merge(merged, record)
@@ -171,17 +189,17 @@ def _lines(text: Path) -> Iterator[tuple[int, bytes]]:
         yield from ((number, line) for number, line in enumerate(stream, 1) if line.strip())
 
 
-def _malformed(path: Path, text: Path, lines: bool, message: str) -> InputError:
+def _malformed(path: Path, text: Path, encoding: str, lines: bool, message: str) -> InputError:
     """DuckDB's positions are approximate, so the text is parsed again to find the line."""
     if "maximum_object_size" in message:
         record, document = limits.size(limits.RECORD_BYTES), limits.size(limits.DOCUMENT_BYTES)
         return InputError(path, f"a record is larger than the limit of {record} ({document} for a whole document).")
-    for number, record_text in _lines(text) if lines else [(1, text.read_bytes())]:
-        try:
-            json.loads(record_text.rstrip())
-        except json.JSONDecodeError as error:
-            problem = f"not valid JSON ({error.msg}). Repair the record, or copy the file again if it was cut short."
-            return InputError(path, problem, f"line {number + error.lineno - 1}")
-        except RecursionError:
-            return limits.too_deep(path)
+    try:
+        if lines:
+            for number, line in _lines(text):
+                parse(line, path, f"line {number}")
+        else:
+            load_document(path, lambda _: None, encoding)
+    except InputError as error:
+        return error
     return InputError(path, f"not valid JSON: {message.splitlines()[0].replace(str(text), path.name)}")

@@ -1,4 +1,4 @@
-"""Text into scores. Nothing unreadable becomes a number, and nothing ambiguous is guessed."""
+"""Parses text as scores, and reports each cell that is unreadable or ambiguous."""
 
 import re
 from dataclasses import dataclass

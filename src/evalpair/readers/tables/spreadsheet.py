@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, time
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,22 @@ from evalpair.errors import InputError
 from evalpair.phrases import listing
 from evalpair.readers import limits
 from evalpair.readers.archives import open_archive
+from evalpair.readers.reader import ReadRequest
 from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
+from evalpair.readers.tables.roles import id_candidates
+from evalpair.readers.tables.table_reader import TableReader
 from evalpair.readers.text import unzipped
 
 
-def open_spreadsheet(
-    connection: duckdb.DuckDBPyConnection, path: Path, sheet: str | None, id_columns: Collection[str]
-) -> Grid:
+class WorkbookReader(TableReader):
+    format = "xlsx"
+    suffixes = (".xlsx", ".xlsm")
+
+    def open(self, connection: duckdb.DuckDBPyConnection, request: ReadRequest) -> AbstractContextManager[Grid]:
+        return nullcontext(_grid(connection, request.path, request.layout.sheet, id_candidates(request.layout)))
+
+
+def _grid(connection: duckdb.DuckDBPyConnection, path: Path, sheet: str | None, id_columns: Collection[str]) -> Grid:
     sheets = _read_sheets(path, sheet)
     headers = {name: _header_row(rows, id_columns) for name, rows in sheets.items()}
     tables = [name for name, position in headers.items() if position is not None] or [*sheets][:1]
@@ -38,7 +48,7 @@ def open_spreadsheet(
         f"f{position}": pa.array([rows[number - 1][position] for number in numbers], pa.string()) for position in used
     }
     columns = name_columns(path, [rows[start][position] for position in used], list(cells))
-    return Grid(str(path), connection.from_arrow(pa.table(cells)), columns, lambda row: f"row {numbers[row]}")
+    return Grid(str(path), [connection.from_arrow(pa.table(cells))], columns, lambda row: f"row {numbers[row]}")
 
 
 def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[list[str]]]:

@@ -1,43 +1,43 @@
 """In a table written without quoting, two stray quotes make one valid value of all the rows between them."""
 
-import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
 
+from evalpair.errors import InputError
+from evalpair.readers.tables.csv_body import Body
 from evalpair.readers.tables.numbers import looks_like_a_score, score_of
 
 RECORDS_SAMPLED = VALUES_JUDGED = 1000
-DECISIVE_LINES = 5  # so many lines like rows are no coincidence, however the rest of the file is quoted
+DECISIVE_LINES = 5  # this many lines that look like rows in one value are enough to refuse the file
 _PROSE = "prose"
 
 
-def first_swallowing_line(body: Path, delimiter: str, width: int) -> int | None:
-    """Counted from 0. One short value like that among many ordinary ones is only text, from a writer that quotes."""
-    sample = [record for _, record, _ in islice(_records(body, delimiter, width), RECORDS_SAMPLED)]
-    kinds = [{_kind(record[column]) for record in sample} for column in range(width)]
-    spanning = ((start, record, lines) for start, record, lines in _records(body, delimiter, width) if len(lines) > 1)
+def refuse_swallowed_rows(body: Body) -> None:
+    if (line := _first_swallowing_line(body)) is not None:
+        raise InputError(
+            body.path,
+            "a quote here opens a value that swallows the next lines, which look like rows. Put quotes around each "
+            'value that holds one, writing it as "", or save the table as JSON Lines or Parquet.',
+            f"line {line}",
+        )
+
+
+def _first_swallowing_line(body: Body) -> int | None:
+    """A short value that looks like rows is accepted if most values that span lines are ordinary text."""
+    sample = [body.values(row) for _, row in islice(body.rows(), RECORDS_SAMPLED)]
+    kinds = [set(map(_kind, column)) for column in zip(*sample, strict=True)]
+    spanning = ((start, row) for start, row in body.rows() if "\n" in row)
     suspects, n_values = [], 0
-    for start, record, lines in islice(spanning, VALUES_JUDGED):
-        column = next((place for place, value in enumerate(record[:width]) if "\n" in value), 0)
-        n_like = sum(_is_like_a_row(line.split(delimiter), kinds, column) for line in lines)
+    for start, row in islice(spanning, VALUES_JUDGED):
+        lines = [line for line in row.split("\n") if line.strip()]
+        column = next(place for place, value in enumerate(body.values(row)) if "\n" in value)
+        n_like = sum(_is_like_a_row(line.split(body.header.delimiter), kinds, column) for line in lines)
         n_values += 1
         if 2 * n_like > len(lines):
             if n_like >= DECISIVE_LINES:
                 return start
             suspects.append(start)
     return suspects[0] if suspects and 2 * len(suspects) >= n_values else None
-
-
-def _records(body: Path, delimiter: str, width: int) -> Iterator[tuple[int, list[str], list[str]]]:
-    """Each whole record's first line, its values, and the non-empty lines that it was read from."""
-    with body.open(encoding="utf-8", newline="") as stream, body.open(encoding="utf-8", newline="") as raw:
-        reader, start = csv.reader(stream, delimiter=delimiter, skipinitialspace=True), 0
-        for record in reader:
-            lines = [line for line in islice(raw, reader.line_num - start) if line.strip()]
-            if len(record) >= width:
-                yield start, record, lines
-            start = reader.line_num
 
 
 def _is_like_a_row(fields: list[str], kinds: Sequence[set[str]], quoted: int) -> bool:

@@ -11,7 +11,7 @@ from evalpair.readers.assemble import Locate
 from evalpair.run import TEXT, Floats
 
 _SURELY = ["total", "totals", "grand total", "average", "overall"]
-# These also name real items, such as functions to write, so their numbers must give them away.
+# These also name real items, such as functions to write, so they are totals only if their numbers add up.
 _PERHAPS = ["sum", "mean", "avg", "all", "std", "stderr", "median", "count", "summary"]
 
 

@@ -1,4 +1,4 @@
-"""A harness's JSON, parsed as a stream. Unlike most parsers, RapidJSON takes the bare NaN that Python writes."""
+"""JSON documents and lines, parsed as a stream. RapidJSON takes the bare NaN that Python writes."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -8,22 +8,21 @@ from types import SimpleNamespace
 from typing import Any, TypedDict
 
 import msgspec
-import numpy as np
 import rapidjson
 
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.text import json_chunks, text_blocks, text_chunks, without_half_characters
+from evalpair.readers.text import count_newlines, json_chunks, text_blocks, text_chunks, without_half_characters
 
 Json = dict[str, Any]
 # Sees each object as it closes, and may replace it with something smaller.
 Shrink = Callable[[Json], Any]
 
 
-def load_document(path: Path, shrink: Shrink | None = None) -> Any:
-    chunks = filter(None, json_chunks(path, limit=limits.DOCUMENT_BYTES))
+def load_document(path: Path, shrink: Shrink | None = None, encoding: str = "utf-8") -> Any:
+    chunks = filter(None, json_chunks(path, encoding, limits.DOCUMENT_BYTES))
     decoder = type("Decoder", (rapidjson.Decoder,), {"end_object": staticmethod(shrink)} if shrink else {})()
-    with _parsing(path, ""):
+    with _parsing(path, "", encoding):
         return decoder(SimpleNamespace(read=lambda size: next(chunks, "")))
 
 
@@ -50,8 +49,7 @@ def load_blocks(path: Path, keys: Collection[str] = ()) -> Iterator[tuple[Sequen
     first, decoder = 1, msgspec.json.Decoder(shape if keys else Any)
     for block in text_blocks(path):
         encoded = block.encode()
-        n_lines = np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n"))  # str.count is far slower
-        numbers: Sequence[int] = range(first, first + n_lines)
+        numbers: Sequence[int] = range(first, first + count_newlines(encoded))
         first += len(numbers)
         records = []
         with suppress(msgspec.MsgspecError, RecursionError):
@@ -88,23 +86,23 @@ def expecting(harness: str, source: Path, place: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def _parsing(source: Path, place: str) -> Iterator[None]:
+def _parsing(source: Path, place: str, encoding: str = "utf-8") -> Iterator[None]:
     try:
         yield
     except (rapidjson.JSONDecodeError, UnicodeDecodeError) as error:
         offset = re.search(r"offset (\d+): (.*)", str(error))
-        place = place or (_line_at(source, int(offset[1])) if offset else "")
+        place = place or (_line_at(source, int(offset[1]), encoding) if offset else "")
         detail = offset[2].rstrip(".") if offset else "it isn't UTF-8"
         raise InputError(
-            source, f"not valid JSON ({detail}). Copy the file again if it was cut short.", place
+            source, f"not valid JSON ({detail}). Repair it, or copy the file again if it was cut short.", place
         ) from None
     except RecursionError:
         raise limits.too_deep(source) from None
 
 
-def _line_at(path: Path, offset: int) -> str:
+def _line_at(path: Path, offset: int, encoding: str) -> str:
     line = 1
-    for chunk in map(str.encode, text_chunks(path)):
+    for chunk in map(str.encode, text_chunks(path, encoding)):
         line += chunk[: max(0, offset)].count(b"\n")
         offset -= len(chunk)
     return f"line {line}"
