@@ -12,6 +12,7 @@ import pytest
 from support import frame, only_run, read, refusal, write
 
 import evalpair
+from evalpair.readers.excerpts import short_label
 
 CLEAN = "id,cluster,score,passed\n질문-1,é,0.25,1\ncafé,é,1234.5,0\nq 3,b,,1\n"
 FORMS = {
@@ -205,3 +206,35 @@ def test_long_outputs_across_the_parsers_buffers_lose_no_row(tmp_path, phrase):
     lengths = np.random.default_rng(0).integers(1, 2000, 2000)
     table = frame(lengths, id=[f"{row:04}" for row in range(2000)], output=[phrase * length for length in lengths])
     assert only_run(write(tmp_path / "qa.csv", table)).scores["score"].values.tolist() == lengths.tolist()
+
+
+@pytest.mark.parametrize(
+    ("unit", "saved_as", "named"),
+    [
+        ("café", "latin-1", "latin-1"),
+        ("5€", "cp1252", "windows-1252"),
+        ("5€", "cp1252", "iso-8859-1"),
+        ("똠", "cp949", "cp949"),
+        ("똠", "cp949", "euc-kr"),
+        ("café", "utf-8-sig", "utf-8-sig"),
+        ("café", "utf-16", "latin-1"),
+    ],
+)
+def test_an_encoding_is_named_as_python_or_windows_names_it(tmp_path, unit, saved_as, named):
+    path = write(tmp_path / "qa.csv", f"id,score\n{unit},1\n".encode(saved_as))
+    assert only_run(path, encoding=named).items["unit_id"].to_pylist() == [unit]
+    assert "no known encoding" in refusal(path, encoding="hex")
+
+
+def test_spaces_around_quotes_and_spare_delimiters_change_no_value(tmp_path):
+    text = 'id,output,score\n"a" , "x, ""y""",1,,\nb,5" nail,0\nc,"say , ""z"" ",1,""\n'
+    run = only_run(write(tmp_path / "qa.csv", text))
+    assert run.items["output"].to_pylist() == ['x, "y"', '5" nail', 'say , "z"']
+    assert run.scores["score"].values.tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("excerpt_length", [0, 1000])
+def test_tables_and_harnesses_shorten_a_label_alike(tmp_path, excerpt_length):
+    labels = ["질" * length for length in (40, 41, 100, 101)]
+    run = only_run(write(tmp_path / "qa.csv", frame([1] * 4, topic=labels)), excerpt_length=excerpt_length)
+    assert run.attributes["topic"].to_pylist() == [short_label(label, excerpt_length) for label in labels]

@@ -80,7 +80,7 @@ def test_a_zero_among_paid_rows_is_unknown(tmp_path):
         ("qa.csv", 'id,score\na,1\nb,"0\nc,1\n', "line 3: a quoted value"),
         ("qa.tsv", 'id\ttext\tscore\na\tx\t1\nb\t"Go on,\t0\nc\ty\t0\nd\tnow."\t1\n', "line 3: a quote here"),
         ("qa.csv", 'A title\nid,score,text\n\na,1,"x\nb,0,y\nc,1,5"', "line 4: a quote here"),
-        ("qa.csv", 'id,score,text\na,1,x\nb,0,  "y, z"\n', "line 3 or soon after: a row has a stray quote or space"),
+        ("qa.csv", 'id,score,text\na,1,x\nb,0,  "y, z"\n', "line 3: a row has a stray quote or space"),
         ("qa.csv", "id,score,Score\na,1,0\n", "two columns are called 'score'"),
         ("qa.csv", "query,score\na,1\n", "--id"),
         ("qa.csv", "id,score\n", "no rows"),

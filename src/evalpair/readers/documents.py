@@ -12,7 +12,7 @@ import rapidjson
 
 from evalpair.errors import InputError
 from evalpair.readers import limits
-from evalpair.readers.text import count_newlines, json_chunks, text_blocks, text_chunks, without_half_characters
+from evalpair.readers.text import json_chunks, occurrences, text_blocks, text_chunks, without_half_characters
 
 Json = dict[str, Any]
 # Sees each object as it closes, and may replace it with something smaller.
@@ -49,7 +49,7 @@ def load_blocks(path: Path, keys: Collection[str] = ()) -> Iterator[tuple[Sequen
     first, decoder = 1, msgspec.json.Decoder(shape if keys else Any)
     for block in text_blocks(path):
         encoded = block.encode()
-        numbers: Sequence[int] = range(first, first + count_newlines(encoded))
+        numbers: Sequence[int] = range(first, first + occurrences("\n", encoded))
         first += len(numbers)
         records = []
         with suppress(msgspec.MsgspecError, RecursionError):

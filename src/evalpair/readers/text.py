@@ -80,10 +80,10 @@ def _codec(start: bytes, encoding: str) -> str:
     return _SUPERSETS.get(name, name)
 
 
-def count_newlines(text: str | bytes) -> int:
-    """Several times as fast as `str.count` on a large block."""
+def occurrences(character: str, text: str | bytes) -> int:
+    """Counts an ASCII character, several times as fast as `str.count` does in a large block."""
     data = text.encode() if isinstance(text, str) else text
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
 def without_half_characters(json: str) -> str:

@@ -10,12 +10,16 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from evalpair.errors import InputError
 from evalpair.phrases import count
 from evalpair.readers import limits
-from evalpair.readers.text import count_newlines, text_chunks
+from evalpair.readers.text import occurrences, text_chunks
 
-_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+# Groups repeat as `(?>(...)*)`, because `(...)*+` matches wrongly before Python 3.11.5.
+_QUOTED = r'"[^"]*+(?>(?:""[^"]*+)*)"'
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,13 @@ class Body:
         self.ends_with_delimiter = False  # known once all blocks have been read
         mark = re.escape(header.delimiter)
         field = rf'(?: ?{_QUOTED} *+|(?! ?")[^{mark}\n]*+)'
-        row = rf"{field}(?:{mark}{field})*+\n"
+        row = rf"{field}(?>(?:{mark}{field})*)\n"
         self._field, self._row = re.compile(rf"{field}[{mark}\n]"), re.compile(row)
-        self._whole_rows = re.compile(rf'(?:[^"]*\n|{row})*+')
-        self._full_row = re.compile(rf'({field}(?:{mark}{field}){{{len(header.names) - 1}}})(?:{mark}(?:"")?)*+\n')
+        self._whole_rows = re.compile(rf'(?:[^"]*\n|{row})*')
+        self._full_row = re.compile(rf'({field}(?:{mark}{field}){{{len(header.names) - 1}}})(?:{mark}(?:"")?)*\n')
         self._padded = re.compile(rf"(?<![^{mark}\n]) ?({_QUOTED}) *")
-        self._may_be_padded = re.compile(rf'"(?:(?<= ")(?<![^{mark}\n] ")| ++[{mark}\n])')
+        tidy_field = rf'(?:"(?:[^"]|"")*"|[^"{mark}\n]*)'
+        self._tidy_rows = rf"^(?:{tidy_field}[{mark}\n])*$"  # for RE2, which checks a block far faster than `re`
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole rows whose quotes all close, each with the number of its first line."""
@@ -47,11 +52,9 @@ class Body:
             if not chunk:
                 self.ends_with_delimiter = pending.endswith(self.header.delimiter)
                 pending += "\n"
-            whole = self._whole_rows.match(pending)
-            assert whole
-            block, pending = whole[0], pending[whole.end() :]
+            block, pending = self._split(pending)
             yield line, block
-            line += count_newlines(block)
+            line += occurrences("\n", block)
             if len(pending) > limits.RECORD_BYTES:
                 limit = limits.size(limits.RECORD_BYTES)
                 problem = f"the row is longer than the limit of {limit}. Shorten it, or close any quote left open."
@@ -61,9 +64,22 @@ class Body:
             problem = 'a quoted value doesn\'t end at its closing quote. Close it, and write a quote inside it as "".'
             raise InputError(self.path, problem, f"line {line}")
 
-    def without_padding(self, block: str) -> str:
-        """Removes the space that people type between a delimiter and a quoted value."""
-        return self._padded.sub(r"\1", block) if '"' in block and self._may_be_padded.search(block) else block
+    def _split(self, text: str) -> tuple[str, str]:
+        """The whole rows that the text starts with, less any spaces around quoted values, and the rest."""
+        end = text.rfind("\n") + 1
+        if '"' not in text:
+            return text[:end], text[end:]
+        n_quotes = occurrences('"', text[:end])
+        while n_quotes % 2:  # this newline is inside a value
+            start = text.rfind("\n", 0, end - 1) + 1
+            n_quotes, end = n_quotes - text.count('"', start, end), start
+        if end and pc.match_substring_regex(pa.scalar(text[:end].encode()), self._tidy_rows).as_py():
+            rest = text[end:]
+            if not (more := self._whole_rows.match(rest)) or not more[0]:
+                return text[:end], rest
+        whole = self._whole_rows.match(text)
+        assert whole
+        return self._padded.sub(r"\1", whole[0]), text[whole.end() :]
 
     def rows(self) -> Iterator[tuple[int, str]]:
         for line, block in self.blocks():
@@ -84,7 +100,7 @@ class Body:
 
     def values(self, row: str) -> list[str]:
         fields = [field[:-1] for field in self._field.findall(row + "\n")]
-        return [field.strip()[1:-1].replace('""', '"') if field.startswith(('"', ' "')) else field for field in fields]
+        return [field[1:-1].replace('""', '"') if field.startswith('"') else field for field in fields]
 
     def _wrong_width(self, row: str, line: int) -> InputError:
         width, delimiter = len(self.header.names), self.header.delimiter

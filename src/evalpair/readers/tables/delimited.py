@@ -20,7 +20,7 @@ from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_co
 from evalpair.readers.tables.roles import id_candidates
 from evalpair.readers.tables.stray_quotes import refuse_swallowed_rows
 from evalpair.readers.tables.table_reader import TableReader
-from evalpair.readers.text import text_chunks
+from evalpair.readers.text import occurrences, text_chunks
 
 DELIMITERS = ",\t;|"
 
@@ -41,7 +41,8 @@ class CsvReader(TableReader):
         fields = [f"f{position}" for position in range(len(header.names))]
         yield Grid(
             str(path),
-            map(connection.from_arrow, _tables(body, fields)),
+            # Given a table and not a stream, DuckDB sets up a pyarrow dataset scan for each block.
+            (connection.from_arrow(table.__arrow_c_stream__()) for table in _tables(body, fields)),
             name_columns(path, header.names, fields),
             lambda row: f"line {next(islice(body.filled_lines(), row, None))}",
         )
@@ -82,12 +83,11 @@ def _tables(body: Body, fields: list[str]) -> Iterator[pa.Table]:
     """One table for each block of rows. The checks that need the whole file follow the last one."""
     may_span_lines = False
     for line, block in body.blocks():
-        block = body.without_padding(block)
         try:
             table = _parse(block, body.header.delimiter, fields)
         except pa.ArrowInvalid:  # some row has another number of fields than the header
             table = _parse("\n".join(row for _, row in body.rows_in(block, line)), body.header.delimiter, fields)
-        may_span_lines = may_span_lines or ('"' in block and len(table) < block.count("\n"))
+        may_span_lines = may_span_lines or ('"' in block and len(table) < occurrences("\n", block))
         yield table
     if body.ends_with_delimiter:
         _refuse_a_cut_last_row(body)
@@ -108,7 +108,9 @@ def _parse(block: str, delimiter: str, fields: list[str]) -> pa.Table:
 
 def _refuse_a_cut_last_row(body: Body) -> None:
     """A copy can stop just before the last value, which would then pass for a missing result."""
-    filled = [bool(values[-1]) for values in (body.values(row) for _, row in body.rows()) if any(values)]
+    lines = (line for _, block in body.blocks() for line in io.StringIO(block))
+    records = csv.reader(lines, delimiter=body.header.delimiter)
+    filled = [bool(record[-1]) for record in records if len(record) == len(body.header.names) and any(record)]
     if len(filled) > 1 and all(filled[:-1]) and not filled[-1]:
         raise InputError(
             body.path, "it stops before its last value. Copy it again, or end it with a newline if it is whole."
