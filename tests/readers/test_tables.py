@@ -118,3 +118,14 @@ def test_units_may_be_named_like_totals(tmp_path):
     assert (
         len(only_run(write(tmp_path / "qa.csv", "id,score,status\nmax,1,pass\nmean,0,fail\nsum,1,pass\n")).items) == 3
     )
+
+
+@pytest.mark.parametrize("chunk_size", [17, 18, 23, 40])
+def test_where_a_csv_file_is_cut_into_blocks_changes_nothing(tmp_path, monkeypatch, chunk_size):
+    outputs = ['5" nail', '"two\nlines"', ' "padded, ""too""" ', "plain,,", '""'] * 8
+    text = "id,score,output\n" + "".join(f"q{row},{row},{output}\n" for row, output in enumerate(outputs))
+    whole = only_run(write(tmp_path / "qa.csv", text))
+    monkeypatch.setattr("evalpair.readers.text.CHUNK_BYTES", chunk_size)
+    monkeypatch.setattr("evalpair.readers.tables.delimited.PART_BYTES", 50)
+    assert (len(whole.items), only_run(tmp_path / "qa.csv").run_id) == (40, whole.run_id)
+    assert "line 50: a quoted value" in refusal(write(tmp_path / "qa.csv", text + 'y,1,"open\nz,1,x\n'))

@@ -51,7 +51,7 @@ class Body:
         for chunk in chain(chunks, [""]):
             if not chunk:
                 self.ends_with_delimiter = pending.endswith(self.header.delimiter)
-                pending += "\n"
+                pending = pending.removesuffix("\n") + "\n"
             block, pending = self._split(pending)
             yield line, block
             line += occurrences("\n", block)
@@ -75,7 +75,7 @@ class Body:
             n_quotes, end = n_quotes - text.count('"', start, end), start
         if end and pc.match_substring_regex(pa.scalar(text[:end].encode()), self._tidy_rows).as_py():
             rest = text[end:]
-            if not (more := self._whole_rows.match(rest)) or not more[0]:
+            if not self._row.match(rest):  # if a whole row is left, a quote in unquoted text upset the count
                 return text[:end], rest
         whole = self._whole_rows.match(text)
         assert whole

@@ -23,6 +23,7 @@ from evalpair.readers.tables.table_reader import TableReader
 from evalpair.readers.text import occurrences, text_chunks
 
 DELIMITERS = ",\t;|"
+PART_BYTES = 8 * limits.MIB  # DuckDB takes milliseconds to start on each part, so blocks are gathered
 
 
 class CsvReader(TableReader):
@@ -41,7 +42,7 @@ class CsvReader(TableReader):
         fields = [f"f{position}" for position in range(len(header.names))]
         yield Grid(
             str(path),
-            # Given a table and not a stream, DuckDB sets up a pyarrow dataset scan for each block.
+            # Given a table and not a stream, DuckDB sets up a pyarrow dataset scan for each part.
             (connection.from_arrow(table.__arrow_c_stream__()) for table in _tables(body, fields)),
             name_columns(path, header.names, fields),
             lambda row: f"line {next(islice(body.filled_lines(), row, None))}",
@@ -80,15 +81,19 @@ def _find_header(path: Path, head: str, id_columns: Collection[str]) -> Header:
 
 
 def _tables(body: Body, fields: list[str]) -> Iterator[pa.Table]:
-    """One table for each block of rows. The checks that need the whole file follow the last one."""
-    may_span_lines = False
+    """The rows in parts. The checks that need the whole file follow the last part."""
+    may_span_lines, gathered = False, list[pa.Table]()
     for line, block in body.blocks():
         try:
             table = _parse(block, body.header.delimiter, fields)
         except pa.ArrowInvalid:  # some row has another number of fields than the header
             table = _parse("\n".join(row for _, row in body.rows_in(block, line)), body.header.delimiter, fields)
         may_span_lines = may_span_lines or ('"' in block and len(table) < occurrences("\n", block))
-        yield table
+        if sum(part.nbytes for part in gathered) > PART_BYTES:
+            yield pa.concat_tables(gathered)
+            gathered = []
+        gathered.append(table)
+    yield pa.concat_tables(gathered)
     if body.ends_with_delimiter:
         _refuse_a_cut_last_row(body)
     if may_span_lines:

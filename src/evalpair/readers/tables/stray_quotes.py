@@ -1,6 +1,7 @@
 """In a table written without quoting, two stray quotes make one valid value of all the rows between them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 
 from evalpair.errors import InputError
@@ -51,6 +52,7 @@ def _is_like_a_row(fields: list[str], kinds: Sequence[set[str]], quoted: int) ->
     return all(kind in seen or _PROSE in seen for kind, seen in found) and any(_PROSE not in seen for _, seen in found)
 
 
+@lru_cache(1024)
 def _kind(field: str) -> str:
     text = field.strip()
     if not text:
