@@ -223,7 +223,7 @@ def test_long_outputs_across_the_parsers_buffers_lose_no_row(tmp_path, phrase):
 def test_an_encoding_is_named_as_python_or_windows_names_it(tmp_path, unit, saved_as, named):
     path = write(tmp_path / "qa.csv", f"id,score\n{unit},1\n".encode(saved_as))
     assert only_run(path, encoding=named).items["unit_id"].to_pylist() == [unit]
-    assert "no known encoding" in refusal(path, encoding="hex")
+    assert "no known encoding" in refusal(path, encoding="klingon")
 
 
 def test_spaces_around_quotes_and_spare_delimiters_change_no_value(tmp_path):

@@ -32,7 +32,7 @@ _DAMAGE = (
 
 @contextmanager
 def open_archive(path: Path) -> Iterator[Archive]:
-    """The declared sizes can be trusted, since reading stops at them."""
+    """Checks the members' declared sizes. That is enough, because zipfile reads no further than they say."""
     with unzipped(path) as plain, plain.open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:

@@ -87,7 +87,7 @@ def _with_statuses(name: str, score: Score, order: Indices, source: str, locate:
     if name == COST and np.any(score.values > 0):
         known &= score.values != 0  # providers report 0 when they have no price
     if name in RESOURCES and name != LATENCY:
-        statuses = np.where(known, OK, statuses)  # spent even when the attempt failed
+        statuses = np.where(known, OK, statuses)  # the money was spent even if the attempt failed
     statuses = np.where(~known & (statuses == OK), UNGRADED, statuses)
     return Score(score.values[order], statuses.astype(np.int8)[order])
 

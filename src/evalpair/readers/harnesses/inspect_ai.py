@@ -165,7 +165,7 @@ def _require_whole(path: Path, log: Json, samples: Sequence[_Sample]) -> None:
 
 
 def _add_scores(path: Path, samples: Sequence[_Sample], layout: Layout) -> dict[str, str]:
-    """A dictionary's keys are metrics, under the scorer's name too where two would clash."""
+    """Each key of a dictionary score is a metric. It gets the scorer's name in front if two would clash."""
     leaves = [
         (sample.record, scorer, key, leaf)
         for sample in samples

@@ -55,7 +55,7 @@ def _read(path: Path, layout: Layout, dataset: str, needs_results: bool) -> Read
         return _check_samples_exist(path)
     tasks = {name: task for results in results_files(path) for name, task in read_tasks(results).items()}
     name = task_among(path, tasks)
-    if needs_results and name is None:  # it may still be on its way, with the counts and directions
+    if needs_results and name is None:  # the results file, with the counts to check, may still be coming
         raise InputError(
             path, "no results file beside it has its task and timestamp. Copy that too, or give --format lm_eval."
         )
@@ -67,7 +67,7 @@ def _read(path: Path, layout: Layout, dataset: str, needs_results: bool) -> Read
 
 
 def _check_samples_exist(path: Path) -> Reading:
-    """The harness only warns when it fails to write a samples file."""
+    """Reports each task that has no samples file. The harness only warns when it fails to write one."""
     tasks = read_tasks(path)
     present = {
         task_among(other, tasks)

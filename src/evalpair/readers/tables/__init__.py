@@ -1,1 +1,1 @@
-"""Tables in any format: a grid of text first, then roles, scores and runs."""
+"""Plain tables. Each format is opened as a grid of text, and shared code turns that into runs."""

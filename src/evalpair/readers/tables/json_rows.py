@@ -110,7 +110,9 @@ def _unwrapped(path: Path, whole: duckdb.DuckDBPyRelation, structure: dict[str, 
         if is_list:
             return whole.project(f"unnest({inner}::JSON[]) AS json")
         entries = whole.project(f"unnest(map_entries({inner}::MAP(VARCHAR, JSON))) AS entry")
-        return entries.project("json_merge_patch(json_object('id', entry.key), entry.value) AS json")  # its own id wins
+        return entries.project(
+            "json_merge_patch(json_object('id', entry.key), entry.value) AS json"
+        )  # its own id is kept
     return whole
 
 

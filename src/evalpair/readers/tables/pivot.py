@@ -1,4 +1,4 @@
-"""A long table, with a row for each metric, into a row for each unit and repeat."""
+"""Turns a long table, with a row for each metric, into one with a row for each unit and repeat."""
 
 import numpy as np
 import pyarrow as pa

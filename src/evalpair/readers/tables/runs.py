@@ -1,4 +1,4 @@
-"""A wide or long table into runs."""
+"""Turns a wide or long table into runs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -65,7 +65,7 @@ def read_grid(grid: Grid, layout: Layout, dataset: str, format: str) -> list[Run
 
 
 def _holds_several_models(rows: _Rows, roles: Roles, layout: Layout) -> bool:
-    """An unnamed `model` column may only say where a router sent each unit."""
+    """A `model` column that the user didn't name may just record where a router sent each unit."""
     if "model" not in roles.columns or layout.columns.model:
         return "model" in roles.columns
     keys = [*roles.ids, *(roles.columns[role] for role in ("repeat", "metric", "dataset") if role in roles.columns)]
@@ -112,7 +112,7 @@ def _unit_ids(rows: _Rows, names: list[str]) -> pa.Array:
 def _read_columns(
     rows: _Rows, roles: Roles, layout: Layout
 ) -> tuple[dict[str, Floats], dict[str, pa.Array], dict[str, str]]:
-    """Sorts the columns without a role into scores, attributes, and text that someone may take for scores."""
+    """Sorts the columns without a role into scores, attributes, and columns that are only partly scores."""
     values: dict[str, Floats] = {}
     attributes = {name: rows[name] for name in roles.ids if len(roles.ids) > 1}
     not_compared: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""A table's status words into the four statuses."""
+"""Maps a table's status words to the four statuses."""
 
 import re
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ def parse_statuses(
     meanings = _KNOWN | {_bare(word): status for word, status in declared.items()}
     encoded = column.fill_null("").dictionary_encode()
     words, rows = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    if {"pass", "passed"} & set(map(_bare, words)):  # beside "pass", it is a grade
+    if {"pass", "passed"} & set(map(_bare, words)):  # in such a column, "failed" is a grade and not a crash
         meanings = {"fail": "ok", "failed": "ok"} | meanings
     codes = [STATUSES.index(meanings[_bare(word)]) if _bare(word) in meanings else _UNKNOWN for word in words]
     statuses = np.array(codes, np.int8)[rows]

@@ -20,15 +20,15 @@ def refuse_totals(ids: pa.Array, values: Mapping[str, Floats], is_long: bool, so
     named = pc.is_in(words, pa.array(_SURELY + _PERHAPS, TEXT)).to_numpy(zero_copy_only=False)
     for row in np.flatnonzero(named).tolist():
         is_at_the_end = words[row].as_py() in _SURELY and named[row:].all()
-        if is_long or is_at_the_end or any(_sums_up(column[row], column[~named]) for column in values.values()):
+        adds_up = (_is_mean_or_sum(column[row], column[~named]) for column in values.values())
+        if is_long or is_at_the_end or any(adds_up):
             problem = f"'{ids[row]}' looks like a total, not a unit. Remove the row, or give the unit another id."
             raise InputError(source, problem, locate(row))
 
 
-def _sums_up(value: float, others: Floats) -> bool:
+def _is_mean_or_sum(value: float, others: Floats) -> bool:
     known = others[~np.isnan(others)]
     if not len(known) or value in (0, 1):
         return False
-    return bool(
-        np.isclose(value, [known.mean(), known.sum()], rtol=0.002, atol=0.005 * (round(value, 2) == value)).any()
-    )
+    rounding = 0.005 if round(value, 2) == value else 0  # a sheet may show only two decimals
+    return bool(np.isclose(value, [known.mean(), known.sum()], rtol=0.002, atol=rounding).any())
