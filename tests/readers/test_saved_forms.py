@@ -216,6 +216,7 @@ def test_long_outputs_across_the_parsers_buffers_lose_no_row(tmp_path, phrase):
         ("5€", "cp1252", "iso-8859-1"),
         ("똠", "cp949", "cp949"),
         ("똠", "cp949", "euc-kr"),
+        ("똠", "cp949", "windows-949"),
         ("café", "utf-8-sig", "utf-8-sig"),
         ("café", "utf-16", "latin-1"),
     ],

@@ -72,7 +72,7 @@ def _chunks(path: Path, limit: int, encoding: str | None) -> Iterator[Any]:
 
 def _codec(start: bytes, encoding: str) -> str:
     """A byte-order mark overrides the encoding that was named."""
-    name = codecs.lookup(encoding).name
+    name = codecs.lookup(re.sub(r"(?i)^windows-(?=\d+$)", "cp", encoding)).name  # Python has no windows-949 or -874
     if start.startswith(codecs.BOM_UTF8):
         return "utf-8-sig"
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and name != "utf-32":
