@@ -95,7 +95,9 @@ class Served:
             if self.has_csrf_protection:
                 token = client.get("/csrf-token", params={"client": "tests"}).json()["token"]
                 client.headers.update({"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "tests"})
-            response = client.post(path, json=body).raise_for_status()
+            # The server answers 503 while its SQLite file is locked, and Prefect's own client tries again too.
+            response = eventually(lambda: (answer := client.post(path, json=body)).status_code != 503 and answer)
+        response.raise_for_status()
         return response.json() if response.content else None
 
     def all_flow_runs(self, space):

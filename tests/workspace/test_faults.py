@@ -96,7 +96,7 @@ def test_a_commit_whose_index_was_never_written_is_finished_later(started):
     before = {path: path.read_bytes() for path in index.iterdir()}
     arrive(started, 1)
     started.run()
-    for name in ("last_commit.txt", "decisions.jsonl"):
+    for name in ("last_commit.json", "decisions.jsonl"):
         (index / name).write_bytes(before[index / name])
     assert (len(started.sql("FROM latest_decisions")), len(started.sql("FROM runs"))) == (2, 3)
     assert started.run()["decisions"] == []
