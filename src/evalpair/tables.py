@@ -33,10 +33,17 @@ def schema(view: str) -> pa.Schema:
     return pa.schema(types)
 
 
+@cache
+def empty(view: str) -> pa.Table:
+    return schema(view).empty_table()
+
+
 def from_rows(view: str, rows: Iterable[Mapping[str, Any]], shared: Mapping[str, Any] | None = None) -> pa.Table:
     """Columns that a row leaves out are null, as are NaN and infinity."""
     rows = [{**(shared or {}), **row} for row in rows]
-    unknown = {name for row in rows for name in row} - set(schema(view).names)
+    if not rows:
+        return empty(view)
+    unknown = set().union(*rows) - set(schema(view).names)
     if unknown:
         raise KeyError(f"{view} has no columns {sorted(unknown)}")
     columns = {name: [_finite(row.get(name)) for row in rows] for name in schema(view).names}

@@ -11,14 +11,14 @@ KEYS = ["hf_" + "aB3dE5gH7j" * 3 + letter * 4 for letter in "xy"]
 
 @pytest.mark.parametrize("names", [["hf_commonsense_qa_validation", "hf_truthful_qa_validation"], KEYS])
 def test_files_whose_names_look_like_keys_stay_apart(space, names):
-    space.plan()
+    space.plan({"margin": 0.05, "datasets": "hf_*"})
     for name, losses in zip(names, (140, 0), strict=True):
         for model, scores in zip(("big", "small"), outcomes(losses=losses), strict=True):
             space.put(model, scores, f"{name}.csv")
     assert space.decide()["decision"] == "fail"
     runs = space.sql("FROM current_runs")
     assert len({run["dataset"] for run in runs}) == 2
-    assert not any(key in str(runs) for key in KEYS)
+    assert not any(key in str([run["source"] for run in runs]) for key in KEYS)
 
 
 @pytest.mark.parametrize("labels", [["sk-SK-customer-support-01", "sk-SK-customer-support-02"], KEYS])

@@ -79,7 +79,7 @@ def status(as_json: bool, workspace: Workspace) -> None:
         say(f"Being served at {server.url}.")
     show_table(
         [
-            {name: row[name] for name in ("plan", "candidate", "decision")}
+            {name: row[name] for name in ("plan", "baseline", "candidate", "decision")}
             | {"judged": timestamp(row["created_at"]), "id": row["comparison_id"]}
             | {"age": "outdated" if row["is_outdated"] else "last run" if row["from_last_run"] else "earlier run"}
             for row in found.decisions

@@ -41,7 +41,7 @@ def explain(decided: Decided, earlier_moves: EarlierMoves | None = None) -> Tabl
     rows["inspection_queue"] = [
         row for counted in verified.stop_counts for row in severe_rows(counted, plan.queue_size)
     ]
-    deltas = [tables.schema("deltas").empty_table()]
+    deltas = [tables.empty("deltas")]
     for result_id, analysis in enumerate(decided.estimates.metrics, 1):
         place: ResultColumns = {"result_id": result_id, "dataset": analysis.pairs.dataset, "metric": analysis.rule.name}
         movement = Movement(analysis.pairs, analysis.shown)

@@ -7,7 +7,7 @@ from evalpair.errors import EvalpairError, InputError
 from evalpair.plan import Layout
 from evalpair.readers import limits, registry
 from evalpair.readers.assemble import Reading
-from evalpair.readers.credentials import masked
+from evalpair.readers.credentials import masked, masked_dataset
 from evalpair.readers.reader import Preview, Reader, ReadRequest
 from evalpair.readers.registry import names_its_datasets
 from evalpair.readers.sources import Source, find_sources
@@ -48,7 +48,7 @@ def read_source(source: Source, general: Layout, options: Layout) -> Reading:
         message = str(error)
     except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
         message = f"{path}: {error.strerror}."
-    return Reading(unreadable=[Unreadable(masked(str(path)), masked(dataset), masked(message), source.groups)])
+    return Reading(unreadable=[Unreadable(masked(str(path)), masked_dataset(dataset), masked(message), source.groups)])
 
 
 def read_frame(frame: Any, name: str, dataset: str, layout: Layout) -> Reading:
@@ -74,5 +74,5 @@ def _clustered_by(run: Run, field: str) -> Run:
 
 def _with_declarations(run: Run, layout: Layout) -> Run:
     """Adds what the user has said about the run to what the file says."""
-    dataset = masked(layout.dataset or run.dataset)
+    dataset = masked_dataset(layout.dataset or run.dataset)
     return replace(run, source=masked(run.source), dataset=dataset, settings=run.settings | layout.settings)

@@ -19,18 +19,24 @@ _SECRET_KEY = re.compile(
     r"|authori[sz]ation|(^|[_.-]|auth|api|access|session|hf)token$|(^|\.)(auth|headers|cookies?)(\.|$)",
     re.IGNORECASE,
 )
-# In RE2's syntax too: a password in a URL, a key in a command or argument list, or a key known by its prefix.
-_SECRET_VALUE = (
+# These patterns are in RE2's syntax too. The first finds a password in a URL, or a key in a list of arguments.
+_STATED_SECRET = (
     r"(://)[^/\s@]+@"
     r"|((?i:api[_-]?key|access[_-]?key|[_-]token|secret|password)(?:=|:\s?)|--[\w-]*(?:key|token)[ =])[^\s,;&/]+"
-    r"|\b(?:sk-[\w-]*[A-Za-z0-9]{16}[\w-]*|sk-(?:proj|ant|svcacct|admin)-[\w-]{16,}|hf_[A-Za-z0-9]{20}\w*)"
 )
+_KEY_BY_ITS_SHAPE = r"\b(?:sk-[A-Za-z0-9]{32,}|sk-(?:proj|ant|svcacct|admin|or)-[\w-]{32,}|hf_[A-Za-z0-9]{34}\b)"
+_SECRET_VALUE = f"{_STATED_SECRET}|{_KEY_BY_ITS_SHAPE}"
 MASK = "***"
 
 
-def masked(text: str) -> str:
+def masked(text: str, pattern: str = _SECRET_VALUE) -> str:
     """Hides credentials. Each mask ends in a hash of what it hides, so different texts stay different."""
-    return re.sub(_SECRET_VALUE, lambda found: (found[1] or found[2] or "") + _mask_for(found[0]), text)
+    return re.sub(pattern, lambda found: (found[1] or found[2] or "") + _mask_for(found[0]), text)
+
+
+def masked_dataset(name: str) -> str:
+    """Plans select datasets by pattern, so a name that only looks like a key has to stay as it is."""
+    return masked(name, _STATED_SECRET)
 
 
 def masked_column(column: pa.Array) -> pa.Array:

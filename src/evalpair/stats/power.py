@@ -1,4 +1,4 @@
-"""How much data a verdict needs. Everything here is turned so that higher is better."""
+"""How much data a verdict needs. Everything here is oriented so that higher is better."""
 
 import math
 from collections.abc import Iterable
@@ -61,7 +61,7 @@ class Design:
     def from_pilot(
         cls, sums: ClusterSums, *, higher_is_better: bool = True, difference: float | None = None
     ) -> "Design":
-        """Expect more data like the pilot's. `difference`, already turned, replaces the one it showed."""
+        """Expect more data like the pilot's. `difference`, already oriented, replaces the one it showed."""
         if sums.n_clusters < 2:
             raise ValueError("a pilot needs at least two clusters")
         n, pass_fail = sums.n_units, sums.pass_fail and sums.support[1] == 1

@@ -38,7 +38,7 @@ class Store:
         self.folders.check_format()
         with self._locked():
             if self.last_commit < 0:  # a view over no files is an error, so each starts with an empty one
-                empty = {view: tables.schema(view).empty_table() for view in STORED_VIEWS}
+                empty = {view: tables.empty(view) for view in STORED_VIEWS}
                 self._publish(empty | {"items-none": items.STORED_ITEMS.empty_table()})
             refresh_catalog(self.folders)
 
@@ -128,7 +128,7 @@ class Store:
         for view in views or [view for view in COMPARISON_VIEWS if view != "deltas"]:
             parts = [parquet.read_view(folder, view) for folder in folders]
             chosen = [part.filter(pc.is_in(part["comparison_id"], ids)) for part in parts]
-            loaded[view] = pa.concat_tables([tables.schema(view).empty_table(), *chosen])
+            loaded[view] = pa.concat_tables([tables.empty(view), *chosen])
         return loaded
 
     @contextmanager

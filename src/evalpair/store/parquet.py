@@ -28,4 +28,4 @@ def read(path: Path) -> pa.Table:
 def read_view(commit: Path, view: str) -> pa.Table:
     """A commit's rows of one view. It has a file only for the views that it added rows to."""
     path = commit / f"{view}.parquet"
-    return tables.upgraded(view, read(path)) if path.exists() else tables.schema(view).empty_table()
+    return tables.upgraded(view, read(path)) if path.exists() else tables.empty(view)

@@ -83,7 +83,10 @@ def _statistic(rule: Metric, dataset: str) -> Statistic:
     if rule.statistic not in STATISTICS:
         message = f"There is no statistic '{rule.statistic}'. The statistics are: {listing(list(STATISTICS), 30)}."
         raise plan_error("statistic_unknown", message, dataset)
-    return STATISTICS[rule.statistic]
+    statistic = STATISTICS[rule.statistic]
+    if rule.interval == "distribution_free" and not statistic.averages_scores:
+        raise plan_error("interval_unavailable", "A distribution-free interval exists only for the mean.", dataset)
+    return statistic
 
 
 def _further_column(column: str, parts: Sequence[DatasetPart], side: int) -> Floats:
