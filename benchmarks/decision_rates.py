@@ -12,10 +12,13 @@ import numpy as np
 from evalpair.decide import History, decide
 from evalpair.estimate.analysis import analyse
 from evalpair.explain import explain
+from evalpair.pipeline.plans import plan_row
 from evalpair.plan import Plan, build
 from evalpair.readers.assemble import assemble
-from evalpair.rows.ledger import DecisionRow
+from evalpair.record.ledger import Ledger
+from evalpair.rows.ledger import DecisionRow, RunRow
 from evalpair.run import Run, Score
+from evalpair.store.items import run_row
 from evalpair.verify import ModelRuns, PendingComparison, verify
 
 MARGIN = 0.05
@@ -82,13 +85,15 @@ SCENARIOS: dict[str, tuple[Plan, Callable[[Rng], Looks]]] = {
 
 def ever_passes(plan: Plan, looks: Looks) -> bool:
     decisions: list[DecisionRow] = []
+    runs: list[RunRow] = []
     for pairs in looks:
         for baseline, candidate in pairs:
+            runs += map(run_row, candidate.runs)
             summary = analyse(verify(PendingComparison(plan, baseline, candidate, str(len(decisions)), "")))
             estimates = summary.with_answers(
                 {calculation: calculation.call() for calculation in summary.calculations()}
             )
-            history = History(decisions, [plan.plan_hash], {plan.plan_hash}, [])
+            history = History(Ledger(decisions, runs, plans=[plan_row(plan)]), [plan.plan_hash])
             decisions += explain(decide(estimates, history))["decisions"].to_pylist()
     return any(row["decision"] == "pass" for row in decisions)
 

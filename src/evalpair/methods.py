@@ -9,4 +9,4 @@ METHODS_OF_FORMAT_1 = {
     "permutation test": "sign flips of clusters",
     "rules": "evalpair 0.1",
 }
-METHODS = METHODS_OF_FORMAT_1
+METHODS = METHODS_OF_FORMAT_1 | {"rules": "the evidence in force decides"}

@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.int8]
 Indices = NDArray[np.intp]
 
-OK, UNGRADED, ERROR, TIMEOUT = map(STATUSES.index, ("ok", "ungraded", "error", "timeout"))
+OK, UNGRADED, ERROR, TIMEOUT, PENDING = map(STATUSES.index, ("ok", "ungraded", "error", "timeout", "pending"))
 
 UNKNOWN_DATASET = ""  # a damaged file that might hold any dataset blocks them all
 
@@ -46,6 +46,15 @@ class Score:
     values: Floats
     statuses: Codes
 
+    @classmethod
+    def joined(cls, parts: Sequence["Score"]) -> "Score":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(np.concatenate([part.values for part in parts]), np.concatenate([part.statuses for part in parts]))
+
+    def take(self, rows: NDArray[np.integer | np.bool_]) -> "Score":
+        return Score(self.values[rows], self.statuses[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -62,6 +71,12 @@ class Run:
     directions: dict[str, str] = field(default_factory=dict)  # as the harness declares them
     not_compared: dict[str, str] = field(default_factory=dict)  # metric -> why it has no scores
     groups: tuple[str, ...] = ()  # other names that select this dataset
+
+    def score_or_gaps(self, metric: str | None) -> Score:
+        """A run without the metric lacks a result in every row."""
+        if metric in self.scores:
+            return self.scores[metric]
+        return Score(np.full(len(self.items), np.nan), np.full(len(self.items), UNGRADED, np.int8))
 
     @cached_property
     def units_hash(self) -> str:

@@ -78,6 +78,9 @@ WORKSPACE_VIEWS = {
         "`evalpair sign`; the latest for a comparison is in force", ledger.SignatureRow, ComparisonColumns
     ),
     "plans": View("version of a plan", ledger.PlanRow),
+    "voids": View("comparison that `evalpair void` took back", ledger.VoidRow, ComparisonColumns),
+    "promotions": View("`evalpair promote`", ledger.PromotionRow),
+    "losses": View("damaged part of the store that `evalpair check --accept-loss` gave up", ledger.LossRow),
 }
 STORED_VIEWS = COMPARISON_VIEWS | WORKSPACE_VIEWS
 # These are small, and every run needs them whole, so the store keeps them gathered in one index.
@@ -85,9 +88,16 @@ LEDGER_VIEWS = ("decisions", *WORKSPACE_VIEWS)
 
 DERIVED_VIEWS = {
     "latest_decisions": View(
-        "plan, baseline and candidate; the columns are those of `decisions`", ledger.DecisionRow, ledger.DecisionRow
+        "decision in force, at most one for each plan, baseline and candidate; the columns are those of `decisions`",
+        ledger.DecisionRow,
+        ledger.DecisionRow,
     ),
+    "lineage": View("baseline that a plan has had", ledger.LineageRow),
+    "signed_decisions": View("signature, with what the record says now", ledger.SignedDecisionRow, ledger.SignatureRow),
     "current_runs": View("run that is in force; the columns are those of `runs`", ledger.RunRow, ledger.RunRow),
     "scores": View("unit, repeat and metric", items.ScoreRow, items.RunColumns),
     "items": View("unit and repeat", items.ItemRow, items.RunColumns),
 }
+# The index holds these too. Python works them out after each commit, so that their rules are written once.
+WORKED_OUT_VIEWS = ("latest_decisions", "lineage", "signed_decisions")
+INDEXED_VIEWS = {view: (STORED_VIEWS | DERIVED_VIEWS)[view] for view in (*LEDGER_VIEWS, *WORKED_OUT_VIEWS)}

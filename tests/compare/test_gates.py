@@ -207,7 +207,7 @@ def test_a_slices_sample_size_counts_the_slice():
     assert "slice_unlabelled" in set(compared.checks.code)
 
 
-@pytest.mark.parametrize(("timeouts", "expected"), [(4, "more units"), (32, "declare `on_missing`")])
+@pytest.mark.parametrize(("timeouts", "expected"), [(4, "more units"), (32, "Missing results block")])
 def test_the_next_step_is_sized_for_the_hardest_treatment(timeouts, expected):
     ours, theirs = frame(BASELINE), frame(outcomes(losses=40, gains=34)[1])
     ours.loc[ours.index[(ours.score == 0) & (theirs.score == 0)][:timeouts], "score"] = None

@@ -69,7 +69,7 @@ def test_a_signature_reaches_the_view_and_the_report(demo):
     (row,) = demo.sql("FROM signatures")
     assert (row["action"], row["signed_by"], row["decision"]) == ("declined", "Support platform", "pass")
     assert "Declined by Support platform" in (demo.root / "reports" / f"{row['comparison_id']}.html").read_text()
-    assert "declined by Support platform" in (demo.root / "reports" / "index.html").read_text()
+    assert "Declined by Support platform" in (demo.root / "reports" / "index.html").read_text()
 
 
 def test_a_superseded_report_says_so_and_lost_ones_come_back(space):

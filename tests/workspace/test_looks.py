@@ -6,7 +6,6 @@ from support import frame, outcomes
 
 BASELINE, UNCLEAR = outcomes(losses=40, gains=25)
 GOOD, BETTER = outcomes(losses=2, gains=70)[1], outcomes(gains=80, seed=1)[1]
-BAD = outcomes(losses=150)[1]
 
 
 @pytest.fixture
@@ -133,16 +132,15 @@ def test_the_same_evidence_and_failed_verification_spend_no_look(space, start):
     assert facts(space.decide()) == ("pass", 1, True)
 
 
-def test_a_pass_stands_until_later_evidence_fails_it(space, start):
+def test_a_pass_lasts_only_while_the_new_evidence_passes_too(space, start):
     start(GOOD)
+    space.put("small", BETTER)
+    assert facts(space.decide()) == ("pass", 2, True)
     space.put("small", UNCLEAR)
-    standing = space.decide()
-    assert facts(standing) == ("pass", 2, True)
-    assert "granted at look 1 stands" in standing["summary"]
-    space.put("small", BAD)
-    assert facts(space.decide()) == ("fail", 3, True)
+    assert facts(space.decide()) == ("inconclusive", 3, True)
     space.put("small", GOOD)
-    assert facts(space.decide()) == ("inconclusive", 1, True)
+    decision = space.decide()
+    assert (facts(decision), decision["blocked_by"]) == (("inconclusive", 1, True), ["evidence_withdrawn"])
 
 
 def test_a_severe_failure_cannot_be_rerun_away(space):
@@ -218,19 +216,11 @@ def test_regrading_a_few_rows_does_not_make_a_run_fresh(space, start):
     assert facts(space.decide()) == ("inconclusive", 1, False)
 
 
-def test_a_trimmed_copy_under_another_label_is_not_fresh(space, start):
-    start()
-    space.plan({"margin": 0.2}, candidates="copy")
-    space.put("big", BASELINE[:-1])
-    space.put("copy", UNCLEAR[:-1])
-    assert facts(space.decide()) == ("inconclusive", 1, False)
-
-
 def test_editing_the_plan_does_not_restart_its_looks(space, start):
     start()
     space.plan(seed=1)
     space.put("small", GOOD)
-    assert facts(space.decide()) == ("inconclusive", 2, True)
+    assert facts(space.decide()) == ("inconclusive", 2, False)
     space.plan(seed=2, name="second")
     space.put("small", BETTER)
     assert "judged 2 times before" in space.decide()["summary"]

@@ -1,4 +1,4 @@
-"""Commands that put runs into the store, and take them out of force."""
+"""The command that puts runs into the store."""
 
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ reading_into_the_store: options.Decorator[Any] = options.together(
     options.key("--setting", "KEY=VALUE", "settings", multiple=True, callback=options.assignments),
     click.option("--cluster", metavar="COLUMN", help="The column of units that move together."),
     click.option("--metric", "scores", multiple=True, metavar="COLUMN", help="A column that must hold scores."),
+    click.option("--replaces", is_flag=True, help="Withdraw the model's other runs, or with --dataset those on it."),
     options.reading,
 )
 
@@ -29,40 +30,31 @@ def ingest(paths: tuple[Path, ...], model: str, workspace: Workspace, **flags: A
     ingest_and_report(workspace, paths, model_name(model), flags)
 
 
-@click.command()
-@click.argument("run_id")
-@options.workspace_folder
-def withdraw(run_id: str, workspace: Workspace) -> None:
-    """Leave a wrongly filed run out of future comparisons."""
-    from evalpair.operations.withdraw import withdraw_run
-    from evalpair.report.terminal import say
-    from evalpair.store.commits import Store
-
-    row = withdraw_run(Store(workspace), run_id)
-    say(f"Withdrew {row['model']}'s run on {row['dataset']} from {row['source']}. It stays in the history.")
-
-
 def ingest_and_report(workspace: Workspace, paths: tuple[Path, ...], model: str, flags: dict[str, Any]) -> None:
     from evalpair.pipeline.ingest import ingest_paths
     from evalpair.pipeline.plans import load_plans
+    from evalpair.pipeline.reports import write_reports
     from evalpair.plan import Layout, build
     from evalpair.report.terminal import progress, say
     from evalpair.store.commits import Store
 
-    fields = options.given(flags)
+    replaces = flags.pop("replaces")
+    fields, store = options.given(flags), Store(workspace)
     roles = {role: fields.pop(role) for role in ("id", "cluster") if role in fields}
     layout = build(Layout, fields | {"columns": fields.get("columns", {}) | roles})
     with progress() as announce:
         announce("Reading")
-        ingested = ingest_paths(Store(workspace), paths, model, load_plans(workspace)[0], layout)
+        ingested = ingest_paths(store, paths, model, load_plans(workspace)[0], layout, replaces)
+        if store.ledger.decisions:
+            write_reports(store)
     for row in ingested.runs:
         state = "stored" if row["run_id"] in ingested.new_run_ids else "already stored"
         size = f"{count(row['n_rows'], 'row')} of {listing(row['metrics'])}"
         say(f"{row['model']} on {row['dataset']}: {size}; {state} as {row['run_id']}.")
     for row in ingested.superseded:
-        say(f"It replaces {row['run_id']} on {row['dataset']}, read earlier from the same path.", "yellow")
+        say(f"It replaces {row['run_id']} on {row['dataset']}, from {row['source']}.", "yellow")
     if ingested.ignored:
         say(f"Not read, as of no known format: {listing(ingested.ignored)}.", "yellow", stderr=True)
 
 
-COMMANDS = [ingest, withdraw]
+COMMANDS = [ingest]

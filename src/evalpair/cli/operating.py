@@ -10,6 +10,7 @@ import click
 from evalpair.cli import options
 from evalpair.cli.ingesting import ingest_and_report, reading_into_the_store
 from evalpair.cli.output import print_json
+from evalpair.errors import EvalpairError
 from evalpair.workspace import Workspace
 
 
@@ -43,9 +44,12 @@ def release(model: str, paths: tuple[Path, ...], workspace: Workspace, **flags: 
     from evalpair.store.commits import Store
 
     model = model_name(model)
-    if paths:
-        ingest_and_report(workspace, paths, model, flags)
     record_release(Store(workspace), model)
+    try:
+        if paths:
+            ingest_and_report(workspace, paths, model, flags)
+    except EvalpairError as error:
+        raise EvalpairError(f"{error}\nThe release of {model} is recorded, and waits for its runs.") from None
     if reason := announce_release(workspace, model):
         say(f"Recorded the release of {model}. {reason}, so the next run will judge it.", "yellow")
     else:
@@ -60,7 +64,7 @@ def status(as_json: bool, workspace: Workspace) -> None:
     from evalpair.flows.server import served_server
     from evalpair.operations.status import status_of
     from evalpair.pipeline.outcome import Outcome
-    from evalpair.report.cells import timestamp
+    from evalpair.report.cells import signature_line, timestamp
     from evalpair.report.terminal import say, show_table
 
     found, server = status_of(workspace), served_server(workspace)
@@ -85,6 +89,8 @@ def status(as_json: bool, workspace: Workspace) -> None:
             for row in found.decisions
         ]
     )
+    for signed in found.disputed_signatures:
+        say(f"{signed['candidate']} against {signed['baseline']}: {signature_line(signed)}", "yellow")
     for line in Outcome(waiting=found.waiting, problems=found.problems, ignored=found.ignored).loose_ends():
         say(line, "yellow")
 

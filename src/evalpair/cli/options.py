@@ -122,6 +122,8 @@ rule: Decorator[Any] = together(
     key("--margin", "NUMBER", callback=_margin),
     key("--range", "LOW HIGH", nargs=2),
     key("--on-missing", "fail|drop|worst_case"),
+    key("--absent", "not_comparable|missing"),
+    key("--derive", "NAME=PATTERN", multiple=True, callback=assignments),
     key("--cluster", "COLUMN"),
     click.option("--no-cluster", is_flag=True, help="Treat units as independent despite a `cluster` column."),
     key("--pool", "unit|equal"),

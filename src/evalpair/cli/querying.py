@@ -35,13 +35,14 @@ def sql(query: str, as_json: bool, workspace: Workspace) -> None:
 @options.workspace_folder
 def reproduce(comparison_id: str, as_json: bool, workspace: Workspace) -> None:
     """Recompute a comparison from the store alone. Exits 1 if more than the last digits differ."""
+    from evalpair.operations.lookup import find_decision
     from evalpair.operations.reproduce import reproduce as recompute
     from evalpair.report.terminal import say, show_table
     from evalpair.store.commits import Store
     from evalpair.version import VERSION
 
     store = Store(workspace)
-    decision = store.find_decision(comparison_id)
+    decision = find_decision(store.ledger, comparison_id)
     found = recompute(store, decision)
     if as_json:
         print_json(asdict(found))

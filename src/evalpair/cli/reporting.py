@@ -1,9 +1,8 @@
-"""Commands for the people who read and approve a decision.
+"""Commands for the people who read a decision.
 
 An ID can be shortened to its first characters. A candidate's name stands for its latest decision.
 """
 
-import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,8 +16,6 @@ from evalpair.workspace import Workspace
 
 if TYPE_CHECKING:
     from evalpair.rows.comparison import QueueRow
-    from evalpair.rows.ledger import DecisionRow
-    from evalpair.store.commits import Store
 
 output_file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
@@ -49,6 +46,8 @@ def inspect(
     workspace: Workspace,
 ) -> None:
     """Show the units to open next. ID may be a candidate's name; the default is the newest comparison."""
+    from evalpair.operations.lookup import find_decision
+    from evalpair.record.in_force import DecisionsInForce
     from evalpair.report.cells import DECISION_LABELS
     from evalpair.report.exports import queue_csv
     from evalpair.report.queue import show_queue
@@ -56,7 +55,7 @@ def inspect(
     from evalpair.store.commits import Store
 
     store = Store(workspace)
-    decision = store.find_decision(comparison_id)
+    decision = find_decision(store.ledger, comparison_id)
     queue: list[QueueRow] = store.load_comparisons([decision], ["inspection_queue"])["inspection_queue"].to_pylist()
     _check_in_queue("metric", metric, {entry["metric"] for entry in queue})
     _check_in_queue("dataset", dataset, {entry["dataset"] for entry in queue})
@@ -78,7 +77,8 @@ def inspect(
             f"{DECISION_LABELS[decision['decision']]}  {decision['candidate']} against "
             f"{decision['baseline']}, id {decision['comparison_id']}\n"
         )
-        _note_if_superseded(store, decision)
+        if lapse := DecisionsInForce(store.ledger).lapse_of(decision):
+            say(f"This decision is no longer in force. {lapse.sentence}\n", "yellow")
         show_queue(entries, limit, text)
 
 
@@ -91,12 +91,13 @@ def inspect(
 @options.workspace_folder
 def report(comparison_id: str | None, format: str | None, output: Path | None, workspace: Workspace) -> None:
     """Render a stored comparison. ID may be a candidate's name; the default is the newest."""
+    from evalpair.operations.lookup import find_decision
     from evalpair.pipeline.reports import dossiers_of, write_reports
     from evalpair.report.exports import format_of, render
     from evalpair.store.commits import Store
 
     store = Store(workspace)
-    decision = store.find_decision(comparison_id)
+    decision = find_decision(store.ledger, comparison_id)
     if format or output:
         output = output or Path("-")
         _write(output, render(dossiers_of(store, [decision]), format or format_of(output)))
@@ -105,38 +106,10 @@ def report(comparison_id: str | None, format: str | None, output: Path | None, w
         click.echo(workspace.reports / f"{decision['comparison_id']}.html")
 
 
-@click.command()
-@click.argument("comparison_id", metavar="ID")
-@click.option("--adopt/--decline", default=None, help="What was decided. One is required.")
-@click.option("--reason", required=True, help="Why.")
-@click.option("--by", "signed_by", metavar="NAME", help="Who decided. Default: your login name.")
-@options.workspace_folder
-def sign(comparison_id: str, adopt: bool | None, reason: str, signed_by: str | None, workspace: Workspace) -> None:
-    """Record who adopted or declined a candidate, and why."""
-    from evalpair.operations.sign import sign as record_signature
-    from evalpair.report.terminal import say
-    from evalpair.store.commits import Store
-
-    if adopt is None or not reason.strip() or not comparison_id:
-        raise click.UsageError("Give an ID, --adopt or --decline, and a --reason that isn't empty.")
-    store = Store(workspace)
-    action = "adopted" if adopt else "declined"
-    signed_by = (signed_by or "").strip() or getpass.getuser()
-    decision = store.find_decision(comparison_id)
-    record_signature(store, decision, action, signed_by, reason)
-    say(f"Recorded: {signed_by} {action} {decision['candidate']}, whose decision is {decision['decision']}.")
-    _note_if_superseded(store, decision)
-
-
 def _check_in_queue(column: str, wanted: str | None, known: set[str]) -> None:
     if wanted and wanted.casefold() not in map(str.casefold, known):
         choices = listing(sorted(known), 20) or "no entries"
         raise EvalpairError(f"The queue has no {column} '{wanted}'. It has: {choices}.")
-
-
-def _note_if_superseded(store: "Store", decision: "DecisionRow") -> None:
-    if decision not in store.latest_decisions():
-        click.echo("A later comparison has superseded this one.")
 
 
 def _write(path: Path, text: str) -> None:
@@ -144,4 +117,4 @@ def _write(path: Path, text: str) -> None:
         stream.write(text.encode())
 
 
-COMMANDS = [inspect, report, sign]
+COMMANDS = [inspect, report]

@@ -33,6 +33,7 @@ def init(folder: Path) -> None:
 def demo(folder: Path, no_prefect: bool) -> None:
     """Run a simulated example through the Prefect flow."""
     from evalpair.demo import demo_files
+    from evalpair.record.in_force import DecisionsInForce
     from evalpair.report.console import show_comparisons
     from evalpair.report.terminal import say
     from evalpair.store.commits import Store
@@ -48,7 +49,7 @@ def demo(folder: Path, no_prefect: bool) -> None:
     say("This is a simulation: no model produced these results.\n", "dim")
     outcome = run_once(workspace, no_prefect)
     store = Store(workspace)
-    show_comparisons(store.load_comparisons(store.latest_decisions()))
+    show_comparisons(store.load_comparisons(DecisionsInForce(store.ledger).rows()))
     show_loose_ends(outcome)
     say("What to try next:", "bold")
     say(f"  cd {shlex.quote(str(folder))}")

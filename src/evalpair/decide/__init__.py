@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evalpair.decide.blocks import Block
+from evalpair.decide.evidence import Evidence, evidence_of
 from evalpair.decide.gates import Gate, gates_of
-from evalpair.decide.looks import Evidence, History, Standing, evidence_of, first_look, standing_of
+from evalpair.decide.looks import History, Standing, first_look, standing_of
 from evalpair.estimate.analysis import ComparisonAnalysis
 from evalpair.estimate.estimates import Estimate
 from evalpair.rows.keys import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS, Decision
@@ -18,21 +20,24 @@ class Decided:
     gates: Sequence[Gate]
     evidence: Evidence
     standing: Standing
-    decision: Decision
+
+    @property
+    def blocked_by(self) -> list[Block]:
+        of_gates = [gate.block for gate in self.gates if gate.block] if self.gates else [Block.NO_GATE]
+        return list(dict.fromkeys([*of_gates, *(block.code for block in self.standing.blocks)]))
+
+    @property
+    def decision(self) -> Decision:
+        if Block.NOT_COMPARABLE in self.blocked_by:
+            return NOT_COMPARABLE
+        if Block.GATE_FAILED in self.blocked_by:
+            return FAIL
+        return INCONCLUSIVE if self.blocked_by else PASS
 
 
 def decide(estimates: ComparisonAnalysis[Estimate], history: History | None) -> Decided:
     """Without a history, the comparison is taken as the first look."""
     verified = estimates.verified
-    gates, evidence = gates_of(estimates), evidence_of(verified)
-    standing = standing_of(verified.comparison, evidence, history) if history else first_look(verified)
-    return Decided(estimates, gates, evidence, standing, _decision(gates, standing))
-
-
-def _decision(gates: Sequence[Gate], standing: Standing) -> Decision:
-    statuses = {gate.status for gate in gates}
-    if NOT_COMPARABLE in statuses:
-        return NOT_COMPARABLE
-    if FAIL in statuses:
-        return FAIL
-    return PASS if standing.granted_look or (statuses == {PASS} and not standing.blocked_reason) else INCONCLUSIVE
+    evidence = evidence_of(verified)
+    standing = standing_of(verified, evidence, history) if history else first_look(verified, evidence)
+    return Decided(estimates, gates_of(estimates), evidence, standing)

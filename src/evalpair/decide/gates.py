@@ -1,10 +1,10 @@
 """Each thing that can block a decision, its status, and why."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import dataclass, replace
 
 from evalpair.decide import verdicts
+from evalpair.decide.blocks import Block
 from evalpair.estimate.analysis import ComparisonAnalysis, MetricAnalysis
 from evalpair.estimate.estimates import Estimate
 from evalpair.phrases import count, exact, listing, number, span
@@ -18,27 +18,23 @@ from evalpair.verify.stops import StopRuleCount
 OWN_LIMITS = ("floor", "ceiling")  # the kinds of gate that judge the candidate alone
 
 
-class Obstacle(Enum):
-    """Why a gate is inconclusive."""
-
-    DATA = auto()
-    POLICY = auto()
-    HIDDEN_CLUSTER = auto()
-    RANGE = auto()
-    NO_RESULTS = auto()
-    ONE_CLUSTER = auto()
-    UNCHECKED_ROWS = auto()
-
-
 @dataclass(frozen=True)
 class Gate:
     name: str
     kind: str
-    status: Decision
     message: str
     columns: GateRow
-    obstacle: Obstacle | None = None
+    block: Block | None = None
     analysis: MetricAnalysis[Estimate] | None = None
+
+    @property
+    def status(self) -> Decision:
+        statuses: dict[Block | None, Decision] = {
+            None: PASS,
+            Block.GATE_FAILED: FAIL,
+            Block.NOT_COMPARABLE: NOT_COMPARABLE,
+        }
+        return statuses.get(self.block, INCONCLUSIVE)
 
     def row(self) -> GateRow:
         return {"gate": self.name, "kind": self.kind, "status": self.status, "message": self.message, **self.columns}
@@ -49,6 +45,7 @@ def gates_of(estimates: ComparisonAnalysis[Estimate]) -> list[Gate]:
     return [
         *(_refused_gate(refusal, verified) for refusal in verified.refused),
         *(gate for number, analysis in enumerate(estimates.metrics, 1) for gate in _metric_gates(analysis, number)),
+        *_total_gates(estimates),
         *map(_stop_rule_gate, verified.stop_counts),
     ]
 
@@ -69,31 +66,42 @@ def _metric_gates(analysis: MetricAnalysis[Estimate], result_id: int) -> Iterato
         )
 
 
+def _total_gates(estimates: ComparisonAnalysis[Estimate]) -> Iterator[Gate]:
+    first_baseline = estimates.verified.comparison.first_baseline
+    for result_id, analysis in enumerate(estimates.metrics, 1):
+        if first_baseline and (total := estimates.total_of(analysis)):
+            for gate in _metric_gates(total, result_id):
+                yield replace(gate, name=f"the total margin of {gate.name} since {first_baseline.model}", kind="total")
+
+
+def stop_gate_name(rule: StopRule) -> str:
+    return f"the stop rule on {rule.column}"
+
+
 def _stop_rule_gate(stop_count: StopRuleCount) -> Gate:
     rule = stop_count.rule
     message = f"{count(stop_count.count, 'severe failure')}, where the most allowed is {rule.max_count}"
-    status: Decision = FAIL if stop_count.is_broken else PASS
-    obstacle = None
+    block = Block.GATE_FAILED if stop_count.is_broken else None
     if stop_count.count <= rule.max_count < stop_count.count + stop_count.n_unknown:
-        status, obstacle = INCONCLUSIVE, Obstacle.UNCHECKED_ROWS
+        block = Block.UNCHECKED_ROWS
         message += f", but {rule.column} is empty in {count(stop_count.n_unknown, 'row')}"
     columns: GateRow = {
-        "dataset": pool_name([aligned.dataset for aligned in stop_count.datasets]),
+        "dataset": pool_name(stop_count.dataset_names),
         "metric": rule.column,
         "estimate": float(stop_count.count),
         "limit_high": float(rule.max_count),
     }
-    return Gate(f"the stop rule on {rule.column}", "stop_rule", status, message, columns, obstacle)
+    return Gate(stop_gate_name(rule), "stop_rule", message, columns, block)
 
 
 def _refused_gate(refusal: Refused, verified: Verified) -> Gate:
     rule = refusal.rule
     if isinstance(rule, StopRule):
-        name, kind, metric = f"the stop rule on {rule.column}", "stop_rule", rule.column
+        name, kind, metric = stop_gate_name(rule), "stop_rule", rule.column
     else:
         name, kind, metric = verified.name(rule, refusal.dataset), _test_kind(rule), rule.name
     columns: GateRow = {"dataset": refusal.dataset, "metric": metric} if refusal.dataset else {"metric": metric}
-    return Gate(name, kind, NOT_COMPARABLE, refusal.finding.message, columns)
+    return Gate(name, kind, refusal.finding.message, columns, Block.NOT_COMPARABLE)
 
 
 def _test_kind(rule: Metric) -> str:
@@ -112,18 +120,20 @@ def _judge(
     columns: GateRow,
     what: str,
 ) -> Gate:
-    def undecided(obstacle: Obstacle, message: str) -> Gate:
-        return Gate(name, kind, INCONCLUSIVE, message, columns, obstacle, analysis)
+    def undecided(block: Block, message: str) -> Gate:
+        return Gate(name, kind, message, columns, block, analysis)
 
     shown, missing = analysis.shown, count(analysis.pairs.n_missing, "unit")
     if shown is None:
-        return undecided(Obstacle.NO_RESULTS, "no unit has a result on both sides")
+        return undecided(Block.NO_RESULTS, "no unit has a result on both sides")
     if analysis.needs_range:
-        return undecided(Obstacle.RANGE, f"results are missing for {missing}, and without a range they can't be scored")
+        return undecided(
+            Block.RANGE_NEEDED, f"results are missing for {missing}, and without a range they can't be scored"
+        )
     if shown.sums.n_clusters == 1:
-        return undecided(Obstacle.ONE_CLUSTER, "a single unit or cluster gives no interval")
+        return undecided(Block.ONE_CLUSTER, "a single unit or cluster gives no interval")
     if columns["ci_low"] == float("-inf"):
-        return undecided(Obstacle.RANGE, "the scores are constant, and without a range they give no interval")
+        return undecided(Block.RANGE_NEEDED, "the scores are constant, and without a range they give no interval")
     statuses = {
         name: status_of(found) if (found := analysis.estimates[name]) else INCONCLUSIVE for name in analysis.deciding
     }
@@ -133,16 +143,16 @@ def _judge(
     if len(passing) == len(statuses) and unmet:
         attribute = unmet[0].treated.pairs.cluster_by
         return undecided(
-            Obstacle.HIDDEN_CLUSTER,
+            Block.UNDECLARED_CLUSTER,
             f"units that share a {attribute} move together, and it passes only if that is ignored",
         )
     if len(passing) == len(statuses) or status_of(shown) == FAIL:
-        return Gate(name, kind, status_of(shown), message, columns, analysis=analysis)
+        return Gate(name, kind, message, columns, Block.GATE_FAILED if status_of(shown) == FAIL else None, analysis)
     if passing:
         others = " or ".join(name for name in statuses if name not in passing)
         message = f"results are missing for {missing}, and it passes under {listing(passing)} but not under {others}"
-        return undecided(Obstacle.POLICY, message)
-    return undecided(Obstacle.DATA, message)
+        return undecided(Block.MISSING_RESULTS, message)
+    return undecided(Block.WEAK_EVIDENCE, message)
 
 
 def _describe(what: str, columns: GateRow, status: Decision, tested: Estimate | None) -> str:

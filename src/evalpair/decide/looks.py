@@ -1,142 +1,222 @@
-"""What earlier comparisons allow this one to conclude."""
+"""What earlier comparisons allow this one to conclude. A look is one judgment of a candidate on new evidence."""
 
-from collections.abc import Collection, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from evalpair.decide.contents import are_the_same_runs, contents_of, share_a_run
-from evalpair.hashing import digest
-from evalpair.plan import Plan
-from evalpair.rows.keys import FAIL, PASS
-from evalpair.rows.ledger import DecisionRow
-from evalpair.verify import PendingComparison, Verified
+from evalpair.decide.blocks import Block
+from evalpair.decide.evidence import Evidence, are_the_same_runs, share_scores
+from evalpair.decide.gates import stop_gate_name
+from evalpair.errors import PlanError
+from evalpair.plan import Plan, build
+from evalpair.plan.facts import has_the_rule_of
+from evalpair.record.ledger import Ledger, has_passed
+from evalpair.rows.ledger import DecisionRow, VoidRow
+from evalpair.verify import Verified
 
 
 @dataclass(frozen=True)
 class History:
     """A workspace's past, as it bears on one comparison."""
 
-    decisions: Sequence[DecisionRow]  # oldest first
+    ledger: Ledger
     plans_in_force: Sequence[str]
-    plans_with_this_rule: Collection[str]  # that name this candidate, in a family no larger
-    inherited_contents: Collection[str]
+    # How many gaps have been filled since an earlier decision, or None if its evidence has changed in another way.
+    n_supplied_since: Callable[[DecisionRow], int | None] = lambda decision: None
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What a comparison was judged on, in a form that a later one can recognise."""
+class RuleBlock:
+    code: Block
+    reason: str
+    cured_by_voiding: Sequence[str] = ()  # the ids of comparisons
 
-    evidence_hash: str | None  # None if verification failed
-    gates_hash: str
-    baseline_contents: Sequence[str]
-    candidate_contents: Sequence[str]
+
+@dataclass(frozen=True)
+class Look:
+    number: int
+    look_id: str
+    n_filled: int = 0
 
 
 @dataclass(frozen=True)
 class Standing:
     """What the history allows."""
 
-    look: int | None
-    preregistered: bool | None = None
-    blocked_reason: str | None = None  # why this comparison can't grant a pass
-    granted_look: int | None = None  # of an earlier pass that still stands
+    look: Look | None
+    blocks: Sequence[RuleBlock] = ()
+    preregistered: bool | None = None  # None without a workspace
+    keeps_a_pass: bool = False  # it may pass only because it has passed until now
     versions_tried: int = 1
     earlier_attempts: int = 0  # on other evidence, under other plans
+    voids: Sequence[VoidRow] = ()
     previous_id: str | None = None
     plans_in_force: Sequence[str] = ()
 
 
-def evidence_of(verified: Verified) -> Evidence:
-    gated = [pairs for pairs in verified.pairs if pairs.rule.is_gate]
-    hashes = [*(pairs.evidence_hash for pairs in gated), *(counted.evidence_hash for counted in verified.stop_counts)]
-    return Evidence(
-        None if verified.refused else digest(sorted(hashes)),
-        digest(sorted({dataset for pairs in gated for dataset in pairs.datasets})),
-        contents_of(verified, 0),
-        contents_of(verified, 1),
-    )
+def first_look(verified: Verified, evidence: Evidence) -> Standing:
+    look = Look(1, evidence.evidence_hash) if evidence.evidence_hash else None
+    return Standing(look, [RuleBlock(Block.INCOMPLETE, "; ".join(verified.shortfalls))] if verified.shortfalls else [])
 
 
-def first_look(verified: Verified) -> Standing:
-    return Standing(look=None if verified.refused else 1, blocked_reason="; ".join(verified.shortfalls) or None)
-
-
-def standing_of(comparison: PendingComparison, current: Evidence, history: History) -> Standing:
-    plan, candidate, evidence = comparison.plan, comparison.candidate.model, current.evidence_hash
-    judged = [row for row in history.decisions if row["look"] is not None]
-    related = [row for row in judged if _is_related(row, plan)]
-    own = [
-        row
-        for row in history.decisions
-        if (row["candidate"], row["baseline"]) == (candidate, comparison.baseline.model)
-        or are_the_same_runs(current.candidate_contents, row["candidate_contents"])
-    ]
-    # Editing a plan doesn't restart its count of looks, and neither does renaming it.
-    lineage = [row for row in own if _is_related(row, plan) and row["look"] is not None]
-    looks = {row["evidence_hash"]: row["look"] or 0 for row in lineage}
-    look = None if evidence is None else looks.get(evidence, max([len(looks), *looks.values()]) + 1)
-    first_result = next(
-        (row for row in history.decisions if _showed_these_runs(row, candidate, current, history)), None
-    )
-    preregistered = first_result is None or any(
-        plan_hash in history.plans_with_this_rule for plan_hash in first_result["plans_in_force"]
-    )
-    settled = [
-        row
-        for row in lineage
-        if (row["candidate"], row["rule_hash"], row["gates_hash"]) == (candidate, plan.rule_hash, current.gates_hash)
-        and row["decision"] in (PASS, FAIL)
-        and (plan.post_hoc or not row["post_hoc"])
-    ]
-    others = [row for row in related if row["plan"] == plan.name and row["candidate"] != candidate]
+def standing_of(verified: Verified, evidence: Evidence, history: History) -> Standing:
+    past, plan = _Past(verified, evidence, history), verified.plan
+    look = past.look()
+    forbidding, unless_passed = [], []
+    if look and not plan.post_hoc:
+        forbidding, unless_passed = list(past.broken_stop_rules()), list(past.second_chances(look))
+    keeps_a_pass = bool(unless_passed) and past.has_passed_until_now()
+    related = [row for row in history.ledger.looks if past.is_related(row)]
+    rivals = [row for row in related if row["plan"] == plan.name and row["candidate"] != past.candidate]
+    elsewhere = {row["evidence_hash"] for row in past.own if row["look"] and not past.is_related(row)}
     return Standing(
         look=look,
-        preregistered=preregistered,
-        blocked_reason=None
-        if plan.post_hoc or look is None
-        else _blocked_reason(plan, look, preregistered, lineage, own),
-        granted_look=_granted_look(settled),
-        versions_tried=len({candidate, *(row["candidate"] for row in related)}),
-        earlier_attempts=len(
-            {row["evidence_hash"] for row in own if row["look"] and not _is_related(row, plan)} - {evidence}
-        ),
-        previous_id=others[-1]["comparison_id"] if others else None,
+        blocks=forbidding if keeps_a_pass else [*unless_passed, *forbidding],
+        preregistered=past.is_preregistered,
+        keeps_a_pass=keeps_a_pass,
+        versions_tried=len({past.candidate, *(row["candidate"] for row in related)}),
+        earlier_attempts=len(elsewhere - {evidence.evidence_hash}),
+        voids=[row for row in history.ledger.voids if row["candidate"] == past.candidate],
+        previous_id=rivals[-1]["comparison_id"] if rivals else None,
         plans_in_force=history.plans_in_force,
     )
 
 
-def _is_related(row: DecisionRow, plan: Plan) -> bool:
-    return row["plan"] == plan.name or row["rule_hash"] == plan.rule_hash
+def look_id_of(decision: DecisionRow) -> str | None:
+    return decision["look_id"] or decision["evidence_hash"]
 
 
-def _showed_these_runs(row: DecisionRow, candidate: str, current: Evidence, history: History) -> bool:
-    contents = current.candidate_contents
-    inherits = any(key in history.inherited_contents for key in row["candidate_contents"])
-    if inherits or are_the_same_runs(contents, row["candidate_contents"]):
-        return True
-    if share_a_run(contents, row["candidate_contents"], row["candidate"] == candidate):
-        return True
-    # With the sides swapped, the results are the same ones negated.
-    return are_the_same_runs(contents, row["baseline_contents"]) and are_the_same_runs(
-        current.baseline_contents, row["candidate_contents"]
-    )
+class _Past:
+    """The earlier decisions that concern one candidate."""
+
+    def __init__(self, verified: Verified, evidence: Evidence, history: History) -> None:
+        self.plan, self.evidence, self.history, self.ledger = verified.plan, evidence, history, history.ledger
+        comparison = verified.comparison
+        _, self.baseline, self.candidate = comparison.key
+        self.run_ids = {run.run_id for side in comparison.sides for run in side.runs}
+        self.datasets = {run.dataset for run in comparison.candidate.runs}
+        self.counted = [row for row in self.ledger.decisions if row["comparison_id"] not in self.ledger.voids_by_id]
+        # A copy of a run under another model's name is still that run, with that model's past.
+        models = {(self.baseline, self.candidate)} | {
+            (row["baseline"], row["candidate"]) for row in self.counted if self._has_these_runs(row)
+        }
+        self.own = [row for row in self.counted if (row["baseline"], row["candidate"]) in models]
+        # Editing a plan doesn't restart its count of looks, and neither does renaming it.
+        self.looks = [row for row in self.own if row["look"] and self.is_related(row)]
+
+    @cached_property
+    def plans_with_this_rule(self) -> dict[str, Plan]:
+        definitions = {row["plan_hash"]: row["definition"] for row in self.ledger.plans}
+        return {
+            plan_hash: stored
+            for plan_hash, stored in self.ledger.plans_by_hash.items()
+            if stored.baseline == self.plan.baseline
+            and (has_the_rule_of(self.plan, stored) or _is_as_written(self.plan, definitions[plan_hash]))
+        }
+
+    def is_related(self, row: DecisionRow) -> bool:
+        return row["plan"] == self.plan.name or row["plan_hash"] in self.plans_with_this_rule
+
+    def look(self) -> Look | None:
+        if not (evidence_hash := self.evidence.evidence_hash):
+            return None
+        look_ids = list(dict.fromkeys(filter(None, map(look_id_of, self.looks))))
+        for row in self.looks:
+            if row["evidence_hash"] == evidence_hash and (look_id := look_id_of(row)):
+                return Look(look_ids.index(look_id) + 1, look_id, row["n_filled"] or 0)
+        # Gaps may be filled bit by bit, but a result that any decision of this look has seen must stay.
+        latest = {row["evidence_hash"]: row for row in self.looks if look_id_of(row) == look_ids[-1]}
+        supplied = [self.history.n_supplied_since(row) for row in latest.values() if self._has_these_models(row)]
+        if supplied and all(supplied):
+            return Look(len(look_ids), look_ids[-1], max(filter(None, supplied)))
+        return Look(len(look_ids) + 1, evidence_hash)
+
+    @cached_property
+    def is_preregistered(self) -> bool:
+        """The rule was in force, for this candidate and a family no larger, when its first result was shown."""
+        first_shown = next(filter(self._showed_results, self.ledger.decisions), None)
+        return first_shown is None or any(
+            plan_hash in first_shown["plans_in_force"]
+            for plan_hash, stored in self.plans_with_this_rule.items()
+            if stored.select([self.candidate]) and stored.family_size <= self.plan.family_size
+        )
+
+    def has_passed_until_now(self) -> bool:
+        """A pass that needed `post_hoc` says nothing once that key is gone."""
+        own = [row for row in self.looks if self._has_these_models(row) and not (row["post_hoc"] and has_passed(row))]
+        return bool(own) and has_passed(own[-1])
+
+    def second_chances(self, look: Look) -> Iterator[RuleBlock]:
+        """The ways in which this comparison would be a further try at a pass."""
+        if not self.is_preregistered:
+            yield RuleBlock(Block.RULE_CHANGED, "this rule was stored after results of this candidate were known")
+        elif any(map(self._was_undecided_on_another_range, self.looks)):
+            yield RuleBlock(Block.RULE_CHANGED, "a range was declared after these results had left a gate undecided")
+        if look.number > self.plan.looks:
+            one_of_each = list({look_id_of(row): row["comparison_id"] for row in self.looks}.values())
+            reason = f"this is look {look.number}, and the plan allows {self.plan.looks}"
+            yield RuleBlock(Block.NO_LOOKS_LEFT, reason, one_of_each[: look.number - self.plan.looks])
+        looks = list(filter(self._has_these_models, self.looks))
+        hashes = [row["evidence_hash"] for row in looks]
+        since = looks[hashes.index(self.evidence.evidence_hash) :] if self.evidence.evidence_hash in hashes else []
+        withdrawn = [
+            row["comparison_id"]
+            for row in since
+            if row["evidence_hash"] != self.evidence.evidence_hash and not has_passed(row) and self._lost_a_run(row)
+        ]
+        if withdrawn:
+            yield RuleBlock(Block.EVIDENCE_WITHDRAWN, "later evidence, which is gone now, didn't pass", withdrawn)
+
+    def broken_stop_rules(self) -> Iterator[RuleBlock]:
+        """A run that is still here speaks for itself."""
+        gates = set(map(stop_gate_name, self.plan.stop_rules))
+        broken = [
+            row["comparison_id"]
+            for row in self.counted
+            if row["stopped"]
+            and (row["candidate"] == self.candidate or self._has_these_runs(row))
+            and not gates.isdisjoint(row["blocking_gates"])
+            and not self.run_ids.issuperset(row["candidate_run_ids"])
+        ]
+        if broken:
+            yield RuleBlock(Block.STOP_RULE_BROKEN, "an earlier run of this candidate broke a stop rule", broken)
+
+    def _has_these_models(self, row: DecisionRow) -> bool:
+        return (row["baseline"], row["candidate"]) == (self.baseline, self.candidate)
+
+    def _has_these_runs(self, row: DecisionRow) -> bool:
+        return are_the_same_runs(self.evidence.candidate_contents, row["candidate_contents"])
+
+    def _lost_a_run(self, row: DecisionRow) -> bool:
+        return not self.run_ids.issuperset([*row["baseline_run_ids"], *row["candidate_run_ids"]])
+
+    def _showed_results(self, row: DecisionRow) -> bool:
+        """Of this candidate on one of these datasets, or of these very scores under any name."""
+        if row["candidate"] == self.candidate and row["comparison_id"] not in self.ledger.voids_by_id:
+            datasets = {self.ledger.runs_by_id[run_id]["dataset"] for run_id in row["candidate_run_ids"]}
+            if (row["candidate_contents"] or row["stopped"]) and datasets & self.datasets:
+                return True
+        baseline, candidate = self.evidence.baseline_contents, self.evidence.candidate_contents
+        if self._has_these_runs(row) or share_scores(candidate, row["candidate_contents"]):
+            return True
+        # With the sides swapped, the results are the same ones negated.
+        return are_the_same_runs(candidate, row["baseline_contents"]) and are_the_same_runs(
+            baseline, row["candidate_contents"]
+        )
+
+    def _was_undecided_on_another_range(self, row: DecisionRow) -> bool:
+        """A range is a fact where a gate needed one. Elsewhere it would only narrow an interval that has been seen."""
+        if row["evidence_hash"] != self.evidence.evidence_hash or Block.WEAK_EVIDENCE not in (row["blocked_by"] or ()):
+            return False
+        earlier = self.ledger.plans_by_hash[row["plan_hash"]]
+        ranges = [{(gate.name, gate.range) for gate in plan.metrics if gate.is_gate} for plan in (earlier, self.plan)]
+        return row["plan_hash"] in self.plans_with_this_rule and ranges[0] != ranges[1]
 
 
-def _blocked_reason(
-    plan: Plan, look: int, preregistered: bool, lineage: Sequence[DecisionRow], own: Sequence[DecisionRow]
-) -> str | None:
-    if not preregistered:
-        return "this rule was stored after results from these runs were known"
-    if look > plan.looks:
-        return f"this is look {look}, and the plan allows {plan.looks}"
-    if plan.stop_rules and any(row["stopped"] for row in own):
-        return "an earlier run of this candidate broke a stop rule"
-    if any(row["decision"] == FAIL and (row["look"] or 0) > look for row in lineage):
-        return "later evidence, since withdrawn, made this candidate fail"
-    return None
-
-
-def _granted_look(settled: Sequence[DecisionRow]) -> int | None:
-    granted = None
-    for row in settled:
-        granted = (granted or row["look"]) if row["decision"] == PASS else None
-    return granted
+def _is_as_written(plan: Plan, definition: str) -> bool:
+    """Format 1 stored a plan as it was written. If it means another rule today, the user has changed nothing."""
+    try:
+        return has_the_rule_of(plan, build(Plan, json.loads(definition)))
+    except PlanError:
+        return False

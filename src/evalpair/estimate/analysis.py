@@ -94,22 +94,31 @@ class MetricAnalysis(Generic[Stage]):
 class ComparisonAnalysis(Generic[Stage]):
     verified: Verified
     metrics: Sequence[MetricAnalysis[Stage]]
+    totals: Sequence[MetricAnalysis[Stage]]  # the gates' metrics against the first baseline
+
+    def total_of(self, metric: MetricAnalysis[Stage]) -> MetricAnalysis[Stage] | None:
+        def place(one: MetricAnalysis[Stage]) -> object:
+            return one.rule.name, one.rule.slice, one.rule.total_margin, one.pairs.datasets
+
+        return next((total for total in self.totals if metric.rule.is_gate and place(total) == place(metric)), None)
 
     def calculations(self) -> list[Calculation[Any]]:
-        return [calculation for metric in self.metrics for calculation in metric.calculations()]
+        return [calculation for metric in (*self.metrics, *self.totals) for calculation in metric.calculations()]
 
     def with_answers(self, answers: Answers) -> "ComparisonAnalysis[Estimate]":
-        return ComparisonAnalysis(self.verified, [metric.with_answers(answers) for metric in self.metrics])
+        metrics, totals = ([one.with_answers(answers) for one in group] for group in (self.metrics, self.totals))
+        return ComparisonAnalysis(self.verified, metrics, totals)
 
 
 def analyse(verified: Verified) -> ComparisonAnalysis[SummarizedScores]:
-    return ComparisonAnalysis(
-        verified,
-        [_analyse_metric(verified.plan, pairs, verified.name(pairs.rule, pairs.dataset)) for pairs in verified.pairs],
+    metrics, totals = (
+        [_analyse_metric(verified.plan, pairs, verified.name(pairs.rule, pairs.dataset), is_total) for pairs in group]
+        for group, is_total in ((verified.pairs, False), (verified.total_pairs, True))
     )
+    return ComparisonAnalysis(verified, metrics, totals)
 
 
-def _analyse_metric(plan: Plan, pairs: PairedScores, name: str) -> MetricAnalysis[SummarizedScores]:
+def _analyse_metric(plan: Plan, pairs: PairedScores, name: str, is_total: bool) -> MetricAnalysis[SummarizedScores]:
     def summarized(pairs: PairedScores, treatment: str) -> SummarizedScores | None:
         treated = treat(pairs, treatment)
         return summarize_scores(plan, treated) if treated else None
@@ -121,7 +130,7 @@ def _analyse_metric(plan: Plan, pairs: PairedScores, name: str) -> MetricAnalysi
     else:
         estimates = dict.fromkeys(TREATMENTS, summarized(pairs, shown_treatment))
     shown = estimates[shown_treatment]
-    slices, findings = cut_slices(plan, shown.treated) if shown else ([], [])
+    slices, findings = cut_slices(plan, shown.treated) if shown and not is_total else ([], [])
 
     distinct = TREATMENTS if pairs.n_missing and not policy else (policy or shown_treatment,)
     hidden_clusters = find_hidden_clusters(plan, pairs, [one.treated for name in distinct if (one := estimates[name])])

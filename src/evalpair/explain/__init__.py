@@ -48,6 +48,7 @@ def explain(decided: Decided, earlier_moves: EarlierMoves | None = None) -> Tabl
         gates = [gate for gate in decided.gates if gate.analysis is analysis]
         for view, found in _metric_rows(plan, analysis, movement, gates).items():
             rows[view] += [{**place, **row} for row in found]
+        rows["results"][-1] |= results.total_columns(decided.estimates.total_of(analysis))
         deltas.append(tables.from_columns("deltas", movement.columns, {**identity, **place}))
     if earlier_moves and decided.standing.previous_id:
         queue = rows["inspection_queue"]
@@ -105,13 +106,14 @@ def _check_rows(estimates: ComparisonAnalysis[Estimate]) -> list[CheckRow]:
 def _decision_row(decided: Decided, costs: Sequence[CostRow]) -> DecisionRow:
     comparison, standing, evidence = decided.estimates.verified.comparison, decided.standing, decided.evidence
     plan, gates = comparison.plan, decided.gates
+    look, first_baseline = standing.look, comparison.first_baseline
     left_out = [[[*map(asdict, side.unreadable)], side.other_datasets] for side in comparison.sides]
     return {
         "decision": decided.decision,
         "summary": summarize(decided, costs),
-        "next_step": advise(plan, decided.decision, gates, standing),
-        "blocking_gates": [] if decided.decision == PASS else [gate.name for gate in gates if gate.status != PASS],
-        "look": standing.look,
+        "next_step": advise(decided),
+        "blocking_gates": [gate.name for gate in gates if gate.status != PASS],
+        "look": look.number if look else None,
         "preregistered": standing.preregistered,
         "post_hoc": plan.post_hoc,
         "versions_tried": standing.versions_tried,
@@ -131,4 +133,9 @@ def _decision_row(decided: Decided, costs: Sequence[CostRow]) -> DecisionRow:
         "plans_in_force": list(standing.plans_in_force),
         "stopped": any(gate.kind == "stop_rule" and gate.status == FAIL for gate in gates),
         "methods": Json(json.dumps(METHODS)),
+        "blocked_by": [str(block) for block in decided.blocked_by],
+        "look_id": look.look_id if look else None,
+        "n_filled": look.n_filled if look else None,
+        "first_baseline": first_baseline.model if first_baseline else None,
+        "first_baseline_run_ids": sorted(run.run_id for run in first_baseline.runs) if first_baseline else None,
     }

@@ -10,7 +10,7 @@ from evalpair.rows.comparison import QueueRow
 from evalpair.rows.keys import STATUSES
 from evalpair.run import OK, Floats, Indices
 from evalpair.verify import AlignedDataset
-from evalpair.verify.stops import StopRuleCount
+from evalpair.verify.stops import StopRuleCount, failures_per_unit
 
 CLUSTERS_QUEUED = 5
 SEVERE = "severe_failure"
@@ -74,30 +74,27 @@ def queue_rows(movement: Movement, most: int, attributes: Sequence[str]) -> list
 
 
 def severe_rows(counted: StopRuleCount, most: int) -> list[QueueRow]:
-    rows = largest(counted.candidate, most)
-    rows = rows[counted.candidate[rows] > 0]
-    column = counted.rule.column
-    texts = _texts(
-        counted.datasets, counted.dataset_codes[rows], counted.positions[rows], column, counted.candidate[rows]
-    )
     entries: list[QueueRow] = []
-    for rank, (row, text) in enumerate(zip(rows.tolist(), texts, strict=True), 1):
-        aligned = counted.datasets[counted.dataset_codes[row]]
-        baseline, candidate = float(counted.baseline[row]), float(counted.candidate[row])
-        entries.append(
+    for aligned in counted.datasets:
+        baseline, candidate = (failures_per_unit(counted.rule, side) for side in aligned.sides)
+        rows = largest(np.nan_to_num(candidate), most)
+        rows = rows[candidate[rows] > 0]
+        texts = _texts([aligned], np.zeros_like(rows), rows, counted.rule.column, candidate[rows])
+        entries += [
             {
                 **text,
                 "dataset": aligned.dataset,
-                "metric": column,
-                "rank": rank,
+                "metric": counted.rule.column,
                 "reason": SEVERE,
-                "unit_id": aligned.unit_ids[int(counted.positions[row])].as_py(),
-                "baseline_value": baseline,
-                "candidate_value": candidate,
-                "delta": candidate - baseline,
+                "unit_id": aligned.unit_ids[row].as_py(),
+                "baseline_value": float(baseline[row]),
+                "candidate_value": float(candidate[row]),
+                "delta": float(candidate[row] - baseline[row]),
             }
-        )
-    return entries
+            for row, text in zip(rows.tolist(), texts, strict=True)
+        ]
+    entries.sort(key=lambda entry: -(entry["candidate_value"] or 0))
+    return [{**entry, "rank": rank} for rank, entry in enumerate(entries[:most], 1)]
 
 
 def move_of(entry: QueueRow) -> Move:

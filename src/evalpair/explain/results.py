@@ -70,6 +70,13 @@ def result_row(
     }
 
 
+def total_columns(total: MetricAnalysis[Estimate] | None) -> ResultRow:
+    if not total or not total.shown:
+        return {}
+    interval = total.shown.interval
+    return {"total_delta": total.shown.delta, "total_ci_low": interval.low, "total_ci_high": interval.high}
+
+
 def _verdict(analysis: MetricAnalysis[Estimate]) -> str:
     if analysis.shown is None:
         return "monitored"
@@ -95,11 +102,11 @@ def sensitivity_rows(analysis: MetricAnalysis[Estimate]) -> list[SensitivityRow]
             "baseline_ok": baseline["ok"],
             "baseline_error": baseline["error"],
             "baseline_timeout": baseline["timeout"],
-            "baseline_ungraded": baseline["ungraded"],
+            "baseline_ungraded": baseline["ungraded"] + baseline["pending"],
             "candidate_ok": candidate["ok"],
             "candidate_error": candidate["error"],
             "candidate_timeout": candidate["timeout"],
-            "candidate_ungraded": candidate["ungraded"],
+            "candidate_ungraded": candidate["ungraded"] + candidate["pending"],
         }
         if estimate:
             row = {**row, **estimate.columns(), "verdict": verdict(estimate)}

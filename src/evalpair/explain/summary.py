@@ -7,12 +7,13 @@ from evalpair.decide import Decided
 from evalpair.decide.gates import OWN_LIMITS, Gate
 from evalpair.decide.looks import Standing
 from evalpair.decide.verdicts import verdict
-from evalpair.estimate.analysis import MetricAnalysis
+from evalpair.estimate.analysis import ComparisonAnalysis, MetricAnalysis
 from evalpair.estimate.estimates import Estimate
 from evalpair.phrases import count, exact, listing, number, percent, span
 from evalpair.plan import Plan
 from evalpair.rows.comparison import CostRow
 from evalpair.rows.keys import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS
+from evalpair.verify import Verified
 
 GATES_DESCRIBED = 3
 _MEASURES = {"cost_per_success": "cost per success", "cost_mean": "mean cost", "latency_mean": "mean latency"}
@@ -25,6 +26,7 @@ def summarize(decided: Decided, costs: Sequence[CostRow]) -> str:
     if decision != NOT_COMPARABLE:
         sentences += [
             *_measurably_worse(analyses, decision),
+            *_since_the_first_baseline(decided.estimates),
             *_missing(analyses),
             *_savings(costs),
             *_caveats(plan, decision, gates, standing),
@@ -33,6 +35,7 @@ def summarize(decided: Decided, costs: Sequence[CostRow]) -> str:
         shared = verified.comparison.baseline.datasets & verified.comparison.candidate.datasets
         if uncovered := sorted(shared - set(verified.datasets)):
             sentences.append(f"It doesn't cover {listing(uncovered)}, where the baseline has none of these metrics.")
+    sentences += _on_the_record(verified, standing)
     if plan.post_hoc:
         sentences.append(f"The plan is post hoc ({plan.post_hoc.rstrip('.')}), so the error rate was not controlled.")
     return " ".join(sentences)
@@ -40,30 +43,27 @@ def summarize(decided: Decided, costs: Sequence[CostRow]) -> str:
 
 def _conclusion(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing) -> Iterator[str]:
     blocking = [gate for gate in gates if gate.status != PASS]
+    forbidden = "; ".join(block.reason for block in standing.blocks)
     if decision == NOT_COMPARABLE:
         refused = [gate for gate in blocking if gate.status == NOT_COMPARABLE]
         yield f"No conclusion: {listing([gate.name for gate in refused], GATES_DESCRIBED)} can't be compared."
         yield refused[0].message
         if failed := [gate for gate in blocking if gate.status == FAIL]:
             yield f"It already fails {_explained(failed)}."
-        if standing.granted_look:
-            yield f"The pass granted at look {standing.granted_look}, on earlier runs, is not revoked."
     elif decision == FAIL:
         yield f"It fails {_explained([gate for gate in blocking if gate.status == FAIL])}."
         if undecided := [gate.name for gate in blocking if gate.status == INCONCLUSIVE]:
             yield f"Also undecided: {listing(undecided, GATES_DESCRIBED)}."
-    elif decision == PASS and (blocking or standing.blocked_reason):
-        yield f"The pass granted at look {standing.granted_look} stands, since no later evidence has made it fail."
-        if blocking:
-            yield f"The present evidence leaves undecided {_explained(blocking)}."
     elif decision == PASS:
         yield from _support(plan, gates)
+        if standing.keeps_a_pass:
+            yield "It keeps its earlier pass, since it also passes on the evidence and the rule in force now."
     elif blocking:
         yield f"The evidence supports neither a pass nor a fail on {_explained(blocking)}."
-        if standing.blocked_reason:
-            yield f"It couldn't grant a pass in any case: {standing.blocked_reason}."
-    elif standing.blocked_reason:
-        yield f"Every gate is met, but that can't grant a pass: {standing.blocked_reason}."
+        if forbidden:
+            yield f"It couldn't grant a pass in any case: {forbidden}."
+    elif forbidden:
+        yield f"Every gate is met, but that can't grant a pass: {forbidden}."
     else:
         yield "Nothing was decided, since the plan has no gate."
 
@@ -143,6 +143,31 @@ def _measurably_worse(analyses: Sequence[MetricAnalysis[Estimate]], decision: st
         yield (
             f"It is {'nonetheless ' if decision == PASS else ''}measurably worse on {listing(worse, GATES_DESCRIBED)}."
         )
+
+
+def _since_the_first_baseline(estimates: ComparisonAnalysis[Estimate]) -> Iterator[str]:
+    first = estimates.verified.comparison.first_baseline
+    changes = [
+        f"{total.name} has changed by {number(shown.delta, signed=True)} "
+        f"{span(shown.interval.low, shown.interval.high, [0])}"
+        for total in estimates.totals
+        if (shown := total.shown)
+    ]
+    if first and changes:
+        yield f"Since the first baseline, {first.model}, {listing(changes, GATES_DESCRIBED)}."
+    elif first:
+        yield f"The change since the first baseline, {first.model}, can't be given; see `checks`."
+
+
+def _on_the_record(verified: Verified, standing: Standing) -> Iterator[str]:
+    yield from (finding.message for finding in verified.findings if finding.code == "units_excluded")
+    if standing.look and (n_filled := standing.look.n_filled):
+        yield f"{count(n_filled, 'missing result')} arrived after the first judgment. That spent no look."
+    voided_for: dict[str, list[str]] = {}
+    for void in standing.voids:
+        voided_for.setdefault(void["reason"].rstrip("."), []).append(void["comparison_id"])
+    for reason, comparison_ids in voided_for.items():
+        yield f"An earlier comparison of this candidate ({listing(comparison_ids)}) was voided: {reason}."
 
 
 def _missing(analyses: Sequence[MetricAnalysis[Estimate]]) -> Iterator[str]:

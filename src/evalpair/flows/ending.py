@@ -35,7 +35,7 @@ def print_unless_called(text: str) -> None:
 def final_state(store: Store, outcome: Outcome) -> State[Any]:
     publish_artifacts(store, outcome)
     decided = [
-        f"{row['decision']}: {row['candidate']} ({row['plan']})"
+        f"{row['decision']}: {row['candidate']} against {row['baseline']} ({row['plan']})"
         for row in store.decisions_among(outcome.comparison_ids)
     ]
     account = "\n".join([f"{outcome.ended_at} {outcome.headline()}", *decided, *outcome.loose_ends()])

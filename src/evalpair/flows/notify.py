@@ -37,7 +37,7 @@ def notify(workspace: Workspace, settings: Settings) -> list[Problem]:
         channels["notify_block"] = partial(_use_block, settings.notify_block)
     path, problems = workspace.state / "notified.json", []
     with FileLock(workspace.state / "notify.lock"):
-        decisions = Store(workspace).decisions
+        decisions = Store(workspace).ledger.decisions
         saved = read_state(path) or {}
         n_old = sum(row["created_at"] < datetime.now(UTC) - timedelta(days=1) for row in decisions)
         sent = saved | {name: min(saved.get(name, n_old), len(decisions)) for name in channels}

@@ -18,5 +18,5 @@ def model_name(given: object) -> str:
 
 
 def record_release(store: Store, model: str) -> None:
-    if all(row["model"] != model for row in store.releases):
+    if all(row["model"] != model for row in store.ledger.releases):
         store.commit({"releases": tables.from_rows("releases", [{"model": model, "created_at": datetime.now(UTC)}])})

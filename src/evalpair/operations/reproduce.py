@@ -12,14 +12,13 @@ import pyarrow.compute as pc
 from evalpair.errors import StoreError
 from evalpair.methods import METHODS
 from evalpair.pipeline.due import DueComparison, load_comparisons
-from evalpair.pipeline.plans import stored_plans
 from evalpair.pipeline.runner import LocalRunner
 from evalpair.pipeline.steps import Ingested, run_steps
 from evalpair.pipeline.workspace_job import StoreJob
+from evalpair.record.inventory import Inputs
+from evalpair.record.ledger import Ledger
 from evalpair.rows.ledger import DecisionRow
-from evalpair.run import Unreadable
 from evalpair.store.commits import Store
-from evalpair.store.inventory import ModelRunIds
 from evalpair.tables import Tables
 from evalpair.version import VERSION
 from evalpair.views import COMPARISON_VIEWS
@@ -60,21 +59,13 @@ class _ReproductionJob(StoreJob[Tables]):
         self._decision = decision
 
     @property
-    def earlier_decisions(self) -> Sequence[DecisionRow]:
-        return self.store.decisions[: self._decision["sequence"]]
+    def ledger(self) -> Ledger:
+        return self.store.ledger.before(self._decision)
 
     def ingest(self) -> Ingested:
         decision = self._decision
-        sides = [
-            (decision["baseline"], decision["baseline_run_ids"]),
-            (decision["candidate"], decision["candidate_run_ids"]),
-        ]
-        baseline, candidate = (
-            ModelRunIds(model, run_ids, [Unreadable(**file) for file in files], datasets)
-            for (model, run_ids), (files, datasets) in zip(sides, json.loads(decision["left_out"]), strict=True)
-        )
-        plan = stored_plans(self.store)[decision["plan_hash"]]
-        due = DueComparison(plan, baseline, candidate, decision["inputs_hash"], decision["comparison_id"])
+        plan = self.ledger.plans_by_hash[decision["plan_hash"]]
+        due = DueComparison(plan, Inputs.of(decision), decision["inputs_hash"], decision["comparison_id"])
         return Ingested([partial(load_comparisons, self.store, [due])])
 
     def write(self, decided: Sequence[Tables]) -> Tables:
@@ -87,9 +78,9 @@ def reproduce(store: Store, decision: DecisionRow) -> Reproduction:
     if finished.waiting:
         raise StoreError(f"Today's rules would not judge these runs: {finished.waiting[0].reason}.")
     (recomputed,), stored = finished.written, store.load_comparisons([decision], list(COMPARISON_VIEWS))
-    skipped = EXPECTED_TO_DIFFER if decision["software_version"] == VERSION else EXPECTED_TO_DIFFER + SENTENCES
+    is_older = decision["software_version"] != VERSION
     differences = [
-        found for view in COMPARISON_VIEWS for found in _differences(view, stored[view], recomputed[view], skipped)
+        found for view in COMPARISON_VIEWS for found in _differences(view, stored[view], recomputed[view], is_older)
     ]
     used = json.loads(decision["methods"])
     changed = [
@@ -100,11 +91,14 @@ def reproduce(store: Store, decision: DecisionRow) -> Reproduction:
     return Reproduction(decision["comparison_id"], differences, changed)
 
 
-def _differences(view: str, stored: pa.Table, recomputed: pa.Table, skipped: Sequence[str]) -> Iterator[Difference]:
+def _differences(view: str, stored: pa.Table, recomputed: pa.Table, is_older: bool) -> Iterator[Difference]:
     if len(stored) != len(recomputed):
         yield Difference(view, "number of rows", None, len(stored), len(recomputed))
         return
-    for name in (name for name in stored.column_names if name not in skipped):
+    for name in stored.column_names:
+        # A column that the older version didn't have is empty throughout.
+        if name in EXPECTED_TO_DIFFER or (is_older and (name in SENTENCES or stored[name].null_count == len(stored))):
+            continue
         kind = pa.string() if pa.types.is_dictionary(stored[name].type) else stored[name].type
         before, after = stored[name].cast(kind), recomputed[name].cast(kind)
         if (row := _first_unequal(before, after)) is not None:

@@ -3,23 +3,38 @@
 from datetime import UTC, datetime
 
 from evalpair import tables
+from evalpair.errors import EvalpairError
 from evalpair.pipeline.reports import write_reports
+from evalpair.record.in_force import DecisionsInForce
+from evalpair.rows.keys import PASS
 from evalpair.rows.ledger import DecisionRow, SignatureRow
 from evalpair.store.commits import Store
 
 
-def sign(store: Store, decision: DecisionRow, action: str, signed_by: str, reason: str) -> None:
+def sign(store: Store, decision: DecisionRow, adopt: bool, override: bool, signed_by: str, reason: str) -> SignatureRow:
+    if lapse := DecisionsInForce(store.ledger).lapse_of(decision):
+        raise EvalpairError(
+            f"The decision {decision['comparison_id']} can't be signed, since it is no longer in force. "
+            f"{lapse.sentence} After `evalpair run`, `evalpair status` lists those that are."
+        )
+    needs_override = adopt and decision["decision"] != PASS
+    if needs_override and not override:
+        raise EvalpairError(
+            f"The decision on {decision['candidate']} is {decision['decision']}, not a pass. "
+            "To adopt it all the same, add --override. The record will show that."
+        )
     row: SignatureRow = {
         "comparison_id": decision["comparison_id"],
         "plan": decision["plan"],
         "baseline": decision["baseline"],
         "candidate": decision["candidate"],
         "decision": decision["decision"],
-        "action": action,
+        "action": "adopted" if adopt else "declined",
         "signed_by": signed_by,
         "reason": reason,
         "created_at": datetime.now(UTC),
+        "override": needs_override,
     }
     store.commit({"signatures": tables.from_rows("signatures", [row])})
-    of_candidate = [row for row in store.latest_decisions() if row["candidate"] == decision["candidate"]]
-    write_reports(store, [decision, *of_candidate])
+    write_reports(store)
+    return row

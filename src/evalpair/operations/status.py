@@ -10,7 +10,9 @@ from evalpair.pipeline.due import due_comparisons
 from evalpair.pipeline.ingest import unreadable_files
 from evalpair.pipeline.outcome import Outcome, Problem, Waiting, flow_problems, last_outcome, unchanged_outcome
 from evalpair.pipeline.plans import load_plans
+from evalpair.record.in_force import DecisionsInForce
 from evalpair.rows.keys import Decision
+from evalpair.rows.ledger import SignedDecisionRow
 from evalpair.settings import load_settings
 from evalpair.store.commits import Store
 from evalpair.workspace import Workspace
@@ -36,17 +38,18 @@ class Status:
     problems: list[Problem]
     ignored: list[str]
     decisions: list[LatestDecision]
+    disputed_signatures: list[SignedDecisionRow]  # those that the record no longer agrees with
 
 
 def status_of(workspace: Workspace) -> Status:
     store, last = Store(workspace), last_outcome(workspace) or Outcome()
     plans, problems = load_plans(workspace)
-    comparisons, waiting = due_comparisons(store, plans)
+    comparisons, waiting = due_comparisons(store.ledger, plans)
     is_up_to_date = unchanged_outcome(workspace) is not None
     reasons = {(item.plan, item.candidate): item.reason for item in last.waiting if is_up_to_date}
-    due = [(one.plan.name, one.candidate.model) for one in comparisons]
+    due = [(one.plan.name, one.inputs.candidate.model) for one in comparisons]
     waiting += [Waiting(*key, reasons.get(key, "it has new evidence, for the next run to judge")) for key in due]
-    held_up = {(item.plan, item.candidate) for item in waiting}
+    held_up, in_force = {(item.plan, item.candidate) for item in waiting}, DecisionsInForce(store.ledger)
     decisions: list[LatestDecision] = [
         {
             "comparison_id": row["comparison_id"],
@@ -58,7 +61,7 @@ def status_of(workspace: Workspace) -> Status:
             "from_last_run": row["comparison_id"] in last.comparison_ids,
             "is_outdated": (row["plan"], row["candidate"]) in held_up,
         }
-        for row in store.latest_decisions()
+        for row in in_force.rows()
         if any(plan.name == row["plan"] for plan in plans)
     ]
     problems += unreadable_files(store) + flow_problems(workspace)
@@ -67,5 +70,12 @@ def status_of(workspace: Workspace) -> Status:
     except PlanError as error:
         problems.append(Problem(str(workspace.settings), str(error)))
     return Status(
-        last.ended_at or None, is_locked(workspace.run_lock), is_up_to_date, waiting, problems, last.ignored, decisions
+        last.ended_at or None,
+        is_locked(workspace.run_lock),
+        is_up_to_date,
+        waiting,
+        problems,
+        last.ignored,
+        decisions,
+        [row for row in in_force.signed() if row["disagrees"]],
     )

@@ -1,6 +1,6 @@
 """Finds the comparisons that are due in a workspace, and loads their runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -8,96 +8,139 @@ from functools import cache
 from evalpair.hashing import digest
 from evalpair.pipeline.outcome import Waiting
 from evalpair.plan import Plan
+from evalpair.record.in_force import DecisionsInForce
+from evalpair.record.inventory import Inputs, Inventory, ModelRunIds
+from evalpair.record.ledger import Ledger
+from evalpair.record.rounds import Round
 from evalpair.rows.keys import ComparisonKey
 from evalpair.run import Run
 from evalpair.store.commits import Store
-from evalpair.store.inventory import Inventory, ModelRunIds
 from evalpair.verify import ModelRuns, PendingComparison
-from evalpair.verify.selection import datasets_in_play
 
 SCORES_PER_BATCH, COMPARISONS_PER_BATCH = 4_000_000, 100
+# On a shared server every workspace hears of every release, so those that concern no plan here are soon forgotten.
+RELEASES_SHOWN_FOR = timedelta(days=7)
 
 
 @dataclass(frozen=True)
 class DueComparison:
     plan: Plan
-    baseline: ModelRunIds
-    candidate: ModelRunIds
+    inputs: Inputs
     inputs_hash: str
     comparison_id: str
 
 
-def due_comparisons(store: Store, plans: Sequence[Plan]) -> tuple[list[DueComparison], list[Waiting]]:
-    inventory = Inventory(store)
-    latest = {ComparisonKey.of(row): row for row in store.latest_decisions()}
-    models = inventory.models
-    released = [row["model"] for row in store.releases]
-    judged = [(row["plan"], row["candidate"]) for row in store.latest_decisions()]  # their runs may be withdrawn
-    due, waiting = [], []
-    for plan in plans:
-        present = plan.select(models)
-        expected = plan.select(
-            dict.fromkeys(
-                [
-                    *released,
-                    *(model for name, model in judged if name == plan.name),
-                    *inventory.unreadable,
-                    *plan.named_candidates,
-                ]
-            )
-        )
-        waiting += [
-            Waiting(plan.name, model, "it has no readable runs yet") for model in expected if model not in present
+def due_comparisons(ledger: Ledger, plans: Sequence[Plan]) -> tuple[list[DueComparison], list[Waiting]]:
+    finder = _DueFinder(ledger)
+    found = [one for plan in plans for one in finder.under(plan)]
+    recent = [row["model"] for row in ledger.releases if datetime.now(UTC) - row["created_at"] < RELEASES_SHOWN_FOR]
+    models = list(dict.fromkeys([*finder.inventory.models, *recent]))
+    named = {model for plan in plans for model in (plan.baseline, *plan.select(models))}
+    named.update(row["baseline"] for row in ledger.decisions)
+    unnamed = [Waiting(None, model, "no plan names it") for model in models if model not in named]
+    return (
+        [one for one in found if isinstance(one, DueComparison)],
+        [one for one in found if isinstance(one, Waiting)] + unnamed,
+    )
+
+
+class _DueFinder:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.inventory, self.in_force = ledger, Inventory(ledger), DecisionsInForce(ledger)
+
+    def under(self, plan: Plan) -> Iterator[DueComparison | Waiting]:
+        inventory, this_round = self.inventory, Round(self.ledger, plan)
+        if plan.named_candidates == [plan.baseline]:
+            yield Waiting(plan.name, plan.baseline, "it is the baseline, and the plan names no other candidate")
+        judged = [key.candidate for key in self.in_force.newest if key[:2] == (plan.name, plan.baseline)]
+        released = [row["model"] for row in self.ledger.releases]
+        known = [*inventory.models, *released, *judged, *inventory.unreadable, *plan.named_candidates]
+        for model in plan.select(dict.fromkeys(known)):
+            found: DueComparison | str | None
+            if model in this_round.retired_models:
+                found = self._why_new_runs_are_not_judged(plan, model)
+            elif not inventory.runs[model]:
+                found = self._why_it_has_no_runs(model)
+            elif not inventory.runs[plan.baseline] and not plan.stop_rules:  # a stop rule needs no baseline
+                found = f"the baseline {plan.baseline} has no readable runs yet"
+            else:
+                found = self._due(plan, model, this_round.first_baseline)
+            if found:
+                yield Waiting(plan.name, model, found) if isinstance(found, str) else found
+
+    def _due(self, plan: Plan, model: str, first_baseline: str | None) -> DueComparison | str | None:
+        inputs = self.inventory.inputs(plan, model, first_baseline)
+        voids = [row["comparison_id"] for row in self.ledger.voids if row["candidate"] == model]
+        sides = [(side.model, side.run_ids, side.unreadable) for side in inputs.sides]
+        inputs_hash = digest(plan.analysis_hash, sides, *voids)
+        last = self.in_force.newest.get(ComparisonKey(plan.name, plan.baseline, model))
+        if last and last["inputs_hash"] == inputs_hash and not self.in_force.lapse_of(last):
+            return None
+        if last and (void := self.ledger.voids_by_id.get(last["comparison_id"])):
+            run_ids = {*inputs.baseline.run_ids, *inputs.candidate.run_ids}
+            filed_since = {
+                one for row in self.ledger.sources if row["commit"] > void["commit"] for one in row["run_ids"]
+            }
+            if run_ids == {*last["baseline_run_ids"], *last["candidate_run_ids"]} and not run_ids & filed_since:
+                return (
+                    "its comparison was voided, and the runs are still the same. Replace, complete or withdraw the "
+                    "wrong one. If they are right after all, `evalpair ingest` one of them again"
+                )
+        # The id is chained to the last one, so that inputs which change back still give a new comparison.
+        return DueComparison(plan, inputs, inputs_hash, digest(inputs_hash, last and last["comparison_id"]))
+
+    def _why_it_has_no_runs(self, model: str) -> str:
+        if any(self.ledger.runs_by_id[run_id]["model"] == model for run_id in self.inventory.withdrawn):
+            return "its runs were withdrawn. File new ones, or `evalpair ingest` a withdrawn one to bring it back"
+        return "it has no readable runs yet"
+
+    def _why_new_runs_are_not_judged(self, plan: Plan, model: str) -> str | None:
+        """Says nothing of a model from an earlier round until more of its runs arrive."""
+        of_other_rounds = [
+            row["commit"]
+            for row in self.ledger.plans
+            if row["plan"] == plan.name and self.ledger.plans_by_hash[row["plan_hash"]].baseline != plan.baseline
         ]
-        if plan.baseline not in models:
-            waiting += [
-                Waiting(plan.name, model, f"the baseline {plan.baseline} has no readable runs yet") for model in present
-            ]
-            continue
-        held = inventory.listings(plan.baseline)
-        for model in present:
-            datasets = datasets_in_play(plan, held, inventory.listings(model))
-            baseline, candidate = (inventory.run_ids_of(name, datasets) for name in (plan.baseline, model))
-            inputs_hash = digest(
-                plan.analysis_hash, [(one.model, one.run_ids, one.unreadable) for one in (baseline, candidate)]
+        later_versions = [row["commit"] for row in self.ledger.plans if row["commit"] > max(of_other_rounds, default=0)]
+        if any(run["commit"] > min(later_versions, default=run["commit"]) for run in self.inventory.runs[model]):
+            return (
+                f"it belongs to an earlier round. To judge new runs against {plan.baseline}, file them under a new name"
             )
-            last = latest.get(ComparisonKey(plan.name, plan.baseline, model), {})
-            if last.get("inputs_hash") != inputs_hash:
-                # Chained, so that inputs which change back still give a new comparison.
-                comparison_id = digest(inputs_hash, last.get("comparison_id"))
-                due.append(DueComparison(plan, baseline, candidate, inputs_hash, comparison_id))
-    # On a shared server every workspace hears of every release, so those of no concern here fade.
-    recent = [row["model"] for row in store.releases if datetime.now(UTC) - row["created_at"] < timedelta(days=7)]
-    models = list(dict.fromkeys([*models, *recent]))
-    covered = {model for plan in plans for model in (plan.baseline, *plan.select(models))}
-    return due, waiting + [Waiting(None, model, "no plan names it") for model in models if model not in covered]
+        return None
 
 
-def batches(store: Store, due: Sequence[DueComparison]) -> Iterator[list[DueComparison]]:
-    sizes = {row["run_id"]: row["n_rows"] * len(row["metrics"]) for row in store.runs}
+def batches(ledger: Ledger, due: Sequence[DueComparison]) -> Iterator[list[DueComparison]]:
     batch: list[DueComparison] = []
-    size = 0
+    n_scores = 0
     for comparison in due:
         batch.append(comparison)
-        size += sum(sizes[run_id] for side in (comparison.baseline, comparison.candidate) for run_id in side.run_ids)
-        if size > SCORES_PER_BATCH or len(batch) == COMPARISONS_PER_BATCH:
+        runs = [ledger.runs_by_id[run_id] for side in comparison.inputs.sides for run_id in side.run_ids]
+        n_scores += sum(run["n_rows"] * len(run["metrics"]) for run in runs)
+        if n_scores > SCORES_PER_BATCH or len(batch) == COMPARISONS_PER_BATCH:
             yield batch
-            batch, size = [], 0
+            batch, n_scores = [], 0
     if batch:
         yield batch
 
 
 def load_comparisons(store: Store, due: Sequence[DueComparison]) -> list[PendingComparison]:
-    rows = {row["run_id"]: row for row in store.runs}
-
     @cache
     def load(run_id: str) -> Run:
-        return store.load_run(rows[run_id])
+        return store.load_run(store.ledger.runs_by_id[run_id])
 
-    def loaded(side: ModelRunIds) -> ModelRuns:
+    return [_loaded(one, load) for one in due]
+
+
+def _loaded(due: DueComparison, load: Callable[[str], Run]) -> PendingComparison:
+    def runs_of(side: ModelRunIds) -> ModelRuns:
         return ModelRuns(side.model, [*map(load, side.run_ids)], side.unreadable, side.other_datasets)
 
-    return [
-        PendingComparison(one.plan, loaded(one.baseline), loaded(one.candidate), one.comparison_id, one.inputs_hash)
-        for one in due
-    ]
+    inputs = due.inputs
+    return PendingComparison(
+        due.plan,
+        runs_of(inputs.baseline),
+        runs_of(inputs.candidate),
+        due.comparison_id,
+        due.inputs_hash,
+        first_baseline=runs_of(inputs.first_baseline) if inputs.first_baseline else None,
+    )

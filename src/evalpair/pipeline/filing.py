@@ -1,7 +1,7 @@
 """An eval file as a workspace sees it: whose it is, how to read it, and whether it has changed."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -12,6 +12,7 @@ from evalpair.plan import Layout, Plan
 from evalpair.plan.model import matches
 from evalpair.readers import Reading, Source, read_source
 from evalpair.readers.credentials import masked
+from evalpair.record.inventory import Inventory
 from evalpair.rows.keys import Json
 from evalpair.rows.ledger import SourceRow
 from evalpair.run import UNKNOWN_DATASET, Unreadable
@@ -72,6 +73,16 @@ def source_row(
         "unreadable": Json(json.dumps([asdict(file) for file in unreadable], ensure_ascii=False)),
         "created_at": datetime.now(UTC),
     }
+
+
+def withdrawal_rows(inventory: Inventory, run_ids: Collection[str]) -> list[SourceRow]:
+    """Each keeps its file's stamp, so the file isn't read again."""
+    return [
+        source_row(*key, row["stamp"], [run_id for run_id in row["run_ids"] if run_id not in run_ids])
+        | {"unreadable": row["unreadable"]}
+        for key, row in inventory.sources.items()
+        if any(run_id in run_ids for run_id in row["run_ids"])
+    ]
 
 
 def read_all(entries: Sequence[Entry]) -> Iterator[tuple[SourceRow, list[PackedRun], list[Unreadable]]]:

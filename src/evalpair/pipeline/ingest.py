@@ -7,14 +7,14 @@ from pathlib import Path
 
 from evalpair import tables
 from evalpair.errors import EvalpairError, InputError
-from evalpair.pipeline.filing import Entry, entry_for, read_all, source_row
+from evalpair.pipeline.filing import Entry, entry_for, read_all, source_row, withdrawal_rows
 from evalpair.pipeline.outcome import Problem
 from evalpair.plan import Layout, Plan
 from evalpair.readers import find_sources
+from evalpair.record.inventory import Inventory
 from evalpair.rows.ledger import RunRow, SourceRow
 from evalpair.settings import load_settings
 from evalpair.store.commits import Store
-from evalpair.store.inventory import Inventory
 
 BYTES_PER_COMMIT = 150 * 2**20
 
@@ -24,7 +24,8 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> tuple[int, list[str]]:
 
     A bad file is recorded, and stops no other.
     """
-    inbox, known = store.workspace.inbox, Inventory(store).sources
+    inbox, inventory = store.workspace.inbox, Inventory(store.ledger)
+    known = inventory.sources
     defaults = load_settings(store.workspace).reading
     sources, ignored = find_sources(inbox, defaults) if inbox.exists() else ([], [])
     entries = []
@@ -46,6 +47,8 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> tuple[int, list[str]]:
     rows += _under_merged_names(known, changed)
     n_new_runs, runs = 0, []
     for row, found, unreadable in read_all(changed):
+        # Touching or copying a file doesn't undo a withdrawal. Only `evalpair ingest` does.
+        row["run_ids"] = [run_id for run_id in row["run_ids"] if run_id not in inventory.withdrawn]
         if unreadable and not found:  # blocked while the file is broken, and in force again if it is deleted
             row["run_ids"] = known.get((row["source"], row["folder_model"]), {}).get("run_ids", [])
         rows.append(row)
@@ -69,20 +72,22 @@ def _under_merged_names(known: Mapping[tuple[str, str], SourceRow], entries: Seq
 
 
 def unreadable_files(store: Store) -> list[Problem]:
-    by_model = Inventory(store).unreadable.values()
+    by_model = Inventory(store.ledger).unreadable.values()
     return list(dict.fromkeys(Problem(file.source, file.message) for files in by_model for file in files))
 
 
 @dataclass(frozen=True)
-class Ingested:
+class IngestedFiles:
     runs: list[RunRow]
     new_run_ids: set[str]
     superseded: list[RunRow]
     ignored: list[Path]
 
 
-def ingest_paths(store: Store, paths: Iterable[Path], model: str, plans: Sequence[Plan], options: Layout) -> Ingested:
-    """All the files or none of them."""
+def ingest_paths(
+    store: Store, paths: Iterable[Path], model: str, plans: Sequence[Plan], options: Layout, replaces: bool = False
+) -> IngestedFiles:
+    """Stores all the files or none of them. With `replaces`, the same commit withdraws the model's other runs."""
     defaults, entries, ignored = load_settings(store.workspace).reading, [], []
     for path in paths:
         sources, passed_over = find_sources(path.absolute(), options)
@@ -93,11 +98,19 @@ def ingest_paths(store: Store, paths: Iterable[Path], model: str, plans: Sequenc
     readings = list(read_all(entries))
     if messages := [file.message for _, _, unreadable in readings for file in unreadable]:
         raise EvalpairError("\n".join([*dict.fromkeys(messages), "Nothing was stored."]))
-    before = Inventory(store)
-    known = before.sources
-    rows = [row for row, _, _ in readings if known.get((row["source"], model), {}).get("run_ids") != row["run_ids"]]
-    rows += _under_merged_names(known, entries)
+    before = Inventory(store.ledger)
     runs = [run for _, found, _ in readings for run in found]
+    replaced = [run for run in before.runs[model] if replaces and options.dataset in (None, run["dataset"])]
+    rows = withdrawal_rows(before, {run["run_id"] for run in replaced} - {run.row["run_id"] for run in runs})
+    rows += _under_merged_names(before.sources, entries)
+    last_void = max((row["commit"] for row in store.ledger.voids), default=-1)
+    for row, _, _ in readings:
+        known = before.sources.get((row["source"], model))
+        # After a void, ingesting a file again says that it was right after all.
+        if not known or known["run_ids"] != row["run_ids"] or known["commit"] < last_void:
+            rows.append(row)
     fresh = store.commit({"sources": tables.from_rows("sources", rows)}, runs)
-    superseded = [before.all_runs[run_id] for run_id in sorted(before.in_force - Inventory(store).in_force)]
-    return Ingested([run.row for run in runs], fresh, superseded, ignored)
+    gone = sorted(before.in_force - Inventory(store.ledger).in_force)
+    return IngestedFiles(
+        [run.row for run in runs], fresh, [store.ledger.runs_by_id[run_id] for run_id in gone], ignored
+    )

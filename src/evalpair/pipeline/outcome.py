@@ -9,7 +9,7 @@ from evalpair.files import read_state, replace_file, state_of
 from evalpair.hashing import digest
 from evalpair.phrases import count, listing
 from evalpair.store.catalog import is_current
-from evalpair.store.folders import Folders, last_number
+from evalpair.store.folders import Folders
 from evalpair.version import VERSION
 from evalpair.workspace import Workspace
 
@@ -65,8 +65,8 @@ def inputs_state(workspace: Workspace) -> str:
     return digest(VERSION, states)
 
 
-def whole_state(inputs: str, last_commit: int) -> str:
-    return digest(inputs, last_commit)
+def whole_state(inputs: str, n_stored_inputs: int) -> str:
+    return digest(inputs, n_stored_inputs)
 
 
 def save_outcome(workspace: Workspace, outcome: Outcome) -> Outcome:
@@ -96,7 +96,7 @@ def unchanged_outcome(workspace: Workspace) -> Outcome | None:
     folders = Folders(workspace)
     folders.check_format()
     last = last_outcome(workspace)
-    state = whole_state(inputs_state(workspace), last_number(folders.commits))
+    state = whole_state(inputs_state(workspace), folders.n_inputs_indexed())
     has_reports = (workspace.reports / "index.html").exists()
     if last and last.seen == state and folders.is_indexed() and is_current(folders) and has_reports:
         return replace(last, comparison_ids=[], n_new_runs=0)

@@ -1,102 +1,108 @@
-"""A workspace's reports."""
+"""A workspace's reports. Each is drawn again when the record changes what it must say."""
 
-from collections import defaultdict
+import json
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock
 
-from evalpair.files import replace_file
-from evalpair.pipeline.plans import stored_plans
+from evalpair.files import read_state, replace_file
+from evalpair.hashing import digest
+from evalpair.record.in_force import DecisionsInForce
+from evalpair.record.rounds import lineage
 from evalpair.report.cells import by_comparison
-from evalpair.report.dossier import Dossier
+from evalpair.report.dossier import Afterwards, Dossier, Overview, RoundOverview
 from evalpair.report.exports import FORMATS, render
 from evalpair.rows.keys import ComparisonKey
-from evalpair.rows.ledger import DecisionRow
+from evalpair.rows.ledger import DecisionRow, SignedDecisionRow
 from evalpair.store.commits import Store
-from evalpair.views import STORED_VIEWS
-
-if TYPE_CHECKING:
-    from evalpair.report.pages import PlanHistory
+from evalpair.views import INDEXED_VIEWS
 
 CANDIDATES_PLOTTED = 30
 
 
-def dossiers_of(store: Store, decisions: Sequence[DecisionRow]) -> list[Dossier]:
-    plans, runs = stored_plans(store), {row["run_id"]: row for row in store.runs}
-    latest = {ComparisonKey.of(row): row["comparison_id"] for row in store.latest_decisions()}
-    dossiers = []
-    for views in by_comparison(store.load_comparisons(decisions)):
-        (decision,) = views["decisions"]
-        used = [
-            _public("runs", runs[run_id]) for run_id in (*decision["baseline_run_ids"], *decision["candidate_run_ids"])
-        ]
-        signed = [
-            _public("signatures", row)
-            for row in store.signatures
-            if ComparisonKey.of(row) == ComparisonKey.of(decision)
-        ]
-        newest = latest[ComparisonKey.of(decision)]
-        dossiers.append(
-            Dossier(
-                views,
-                plans[decision["plan_hash"]],
-                used,
-                signed,
-                None if newest == decision["comparison_id"] else newest,
-            )
+class _Record:
+    """What has become of each decision since it was made."""
+
+    def __init__(self, store: Store) -> None:
+        self.ledger, self.in_force = store.ledger, DecisionsInForce(store.ledger)
+        self.signed = [_public("signed_decisions", row) for row in self.in_force.signed()]
+        self._signed_by_key: dict[ComparisonKey, list[SignedDecisionRow]] = {}
+        for row in self.signed:
+            self._signed_by_key.setdefault(ComparisonKey.of(row), []).append(row)
+
+    def after(self, decision: DecisionRow) -> Afterwards:
+        key, lapse = ComparisonKey.of(decision), self.in_force.lapse_of(decision)
+        newest = self.in_force.newest[key]["comparison_id"]
+        return Afterwards(
+            lapse=lapse.sentence if lapse else None,
+            successor=None if newest == decision["comparison_id"] else newest,
+            signatures=self._signed_by_key.get(key, []),
+            voids=[_public("voids", row) for row in self.ledger.voids if row["candidate"] == key.candidate],
         )
-    return dossiers
 
 
-def write_reports(store: Store, changed: Sequence[DecisionRow] = ()) -> None:
-    """Writes the reports of these decisions, any that the index would link to and lacks, and the index."""
+def dossiers_of(store: Store, decisions: Sequence[DecisionRow]) -> list[Dossier]:
+    return _dossiers(store, _Record(store), decisions)
+
+
+def write_reports(store: Store, wanted: Sequence[DecisionRow] = ()) -> None:
+    """Writes the reports of the wanted decisions, any that are absent or outdated, and the index."""
     folder = store.workspace.reports
     with FileLock(store.workspace.state / "reports.lock"):
         store.refresh()
-        absent = [row for row in store.latest_decisions() if not (folder / f"{row['comparison_id']}.html").exists()]
-        due = sorted(
-            {row["comparison_id"]: row for row in (*changed, *absent, *_predecessors(store, absent))}.values(),
-            key=lambda row: row["sequence"],
-        )
-        if not due and (folder / "index.html").exists():
+        record, marker = _Record(store), folder / ".drawn.json"
+        drawn = read_state(marker) or {}
+        states = {row["comparison_id"]: digest(record.after(row)) for row in store.ledger.decisions}
+        linked = {row["comparison_id"] for row in (*record.in_force.rows(), *record.signed)}
+        present = {path.stem for path in folder.glob("*.html")}
+        # A report with no entry here was drawn before anything had happened to its decision.
+        outdated = {one for one in present & set(states) if drawn.get(one, digest(Afterwards())) != states[one]}
+        due = store.decisions_among({row["comparison_id"] for row in wanted} | (linked - present) | outdated)
+        states["index"] = digest(sorted(linked), record.signed, lineage(store.ledger))
+        if not due and "index" in present and drawn.get("index") == states["index"]:
             return
         (folder / "index.html").unlink(missing_ok=True)  # so that a crash below leaves no outdated one
         for _, together in groupby(due, key=lambda row: row["commit"]):
-            for dossier in dossiers_of(store, list(together)):
+            for dossier in _dossiers(store, record, list(together)):
                 for format in reversed(FORMATS):  # the HTML comes last, since it marks the set as done
                     replace_file(folder / f"{dossier.decision['comparison_id']}.{format}", render([dossier], format))
         from evalpair.report.pages import index_page  # Matplotlib is slow to import
 
-        replace_file(folder / "index.html", index_page(_histories(store)))
+        replace_file(marker, json.dumps(states))
+        replace_file(folder / "index.html", index_page(_overview(store, record)))
 
 
-def _predecessors(store: Store, latest: Sequence[DecisionRow]) -> list[DecisionRow]:
-    """Their reports must now say that they are superseded."""
-    ids = {row["comparison_id"] for row in latest}
-    earlier = {ComparisonKey.of(row): row for row in store.decisions if row["comparison_id"] not in ids}
-    return [earlier[key] for row in latest if (key := ComparisonKey.of(row)) in earlier]
+def _dossiers(store: Store, record: _Record, decisions: Sequence[DecisionRow]) -> list[Dossier]:
+    stored = {row["comparison_id"]: row for row in decisions}
+    dossiers = []
+    for views in by_comparison(store.load_comparisons(decisions)):
+        decision = stored[views["decisions"][0]["comparison_id"]]
+        run_ids = (*decision["baseline_run_ids"], *decision["candidate_run_ids"])
+        runs = [_public("runs", record.ledger.runs_by_id[run_id]) for run_id in run_ids]
+        dossiers.append(
+            Dossier(views, record.ledger.plans_by_hash[decision["plan_hash"]], runs, record.after(decision))
+        )
+    return dossiers
 
 
-def _histories(store: Store) -> list["PlanHistory"]:
-    from evalpair.report.pages import PlanHistory
-
-    by_plan: dict[str, list[DecisionRow]] = defaultdict(list)
-    for row in store.latest_decisions():
-        by_plan[row["plan"]].append(row)
-    histories = []
-    for name, decisions in sorted(by_plan.items()):
+def _overview(store: Store, record: _Record) -> Overview:
+    rounds = {(row["plan"], row["baseline"]): row for row in lineage(store.ledger)}
+    in_force, overviews = record.in_force.rows(), []
+    for beginning in sorted(rounds.values(), key=lambda row: (row["plan"], -row["round"])):
+        decisions = [
+            row for row in in_force if (row["plan"], row["baseline"]) == (beginning["plan"], beginning["baseline"])
+        ]
         results = store.load_comparisons(decisions[-CANDIDATES_PLOTTED:], ["results"])["results"].to_pylist()
         results = [row for row in results if row["delta"] is not None]
         gates = [row for row in results if row["test"] != "monitor"] or results
         newest = [row for row in gates if row["comparison_id"] == gates[-1]["comparison_id"]]
         alike = [row for row in gates if all(row[key] == newest[0][key] for key in ("dataset", "metric", "slice"))]
-        signatures = {row["candidate"]: row for row in store.signatures if row["plan"] == name}
-        histories.append(PlanHistory(name, decisions, {row["comparison_id"]: row for row in alike}, signatures))
-    return histories
+        overviews.append(RoundOverview(beginning, decisions, {row["comparison_id"]: row for row in alike}))
+    return Overview(overviews, record.signed)
 
 
 def _public(view: str, row: Mapping[str, Any]) -> Any:
     """The row without its place in the store."""
-    return {name: row[name] for name in STORED_VIEWS[view].columns}
+    return {name: row[name] for name in INDEXED_VIEWS[view].columns}

@@ -1,20 +1,21 @@
 """The steps over a workspace: from its inbox and plans to its store and reports."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from evalpair import tables
 from evalpair.decide import History
 from evalpair.explain.queue import Move
 from evalpair.pipeline.due import batches, due_comparisons, load_comparisons
-from evalpair.pipeline.history import history_of, stored_moves
+from evalpair.pipeline.history import n_supplied_since, stored_moves
 from evalpair.pipeline.ingest import ingest_inbox, unreadable_files
 from evalpair.pipeline.outcome import Outcome, Waiting, inputs_state, whole_state
 from evalpair.pipeline.plans import load_plans, store_plans
 from evalpair.pipeline.reports import write_reports
 from evalpair.pipeline.runner import Runner
 from evalpair.pipeline.steps import Ingested, Job, Written, run_steps
-from evalpair.rows.ledger import DecisionRow
+from evalpair.record.ledger import Ledger
 from evalpair.store.commits import Store
 from evalpair.tables import Tables
 from evalpair.verify import Verified
@@ -28,10 +29,12 @@ class StoreJob(Job[Written]):
         self.store, self._plans_in_force = store, plans_in_force
 
     @property
-    def earlier_decisions(self) -> Sequence[DecisionRow]:
-        return self.store.decisions
+    def ledger(self) -> Ledger:
+        return self.store.ledger
 
     def admit(self, verified: Verified) -> Verified | Waiting:
+        if verified.shortfalls and any(counted.is_broken for counted in verified.stop_counts):
+            return replace(verified.without_results(), refused=[])  # no further result could undo the failure
         if verified.shortfalls:
             absent = [
                 one.message.rstrip(".") for one in verified.findings if one.code in ("dataset_absent", "unreadable")
@@ -45,8 +48,9 @@ class StoreJob(Job[Written]):
         return verified
 
     def history(self, verified: Verified, unwritten: Sequence[Tables]) -> History:
-        decisions = [*self.earlier_decisions, *(row for one in unwritten for row in one["decisions"].to_pylist())]
-        return history_of(self.store, verified, decisions, self._plans_in_force)
+        decisions = [*self.ledger.decisions, *(row for one in unwritten for row in one["decisions"].to_pylist())]
+        supplied_since = partial(n_supplied_since, self.store, verified)
+        return History(replace(self.ledger, decisions=decisions), self._plans_in_force, supplied_since)
 
     def moves_of(self, comparison_id: str, unit_ids: Collection[str], unwritten: Sequence[Tables]) -> Collection[Move]:
         return stored_moves(self.store, comparison_id, unit_ids, unwritten)
@@ -56,15 +60,15 @@ class WorkspaceJob(StoreJob[list[str]]):
     def __init__(self, workspace: Workspace) -> None:
         self._plans, self._plan_problems = load_plans(workspace)
         super().__init__(Store(workspace), [plan.plan_hash for plan in self._plans])
-        self.last_commit_seen = -1
+        self.n_inputs_seen = -1
 
     def ingest(self) -> Ingested:
         store = self.store
         store_plans(store, self._plans)
         n_new_runs, ignored = ingest_inbox(store, self._plans)
-        due, waiting = due_comparisons(store, self._plans)
-        self.last_commit_seen = store.last_commit
-        loaders = [partial(load_comparisons, store, batch) for batch in batches(store, due)]
+        due, waiting = due_comparisons(store.ledger, self._plans)
+        self.n_inputs_seen = store.ledger.n_inputs
+        loaders = [partial(load_comparisons, store, batch) for batch in batches(store.ledger, due)]
         return Ingested(loaders, n_new_runs, waiting, [*unreadable_files(store), *self._plan_problems], ignored)
 
     def write(self, decided: Sequence[Tables]) -> list[str]:
@@ -79,13 +83,13 @@ def judge_workspace(workspace: Workspace, runner: Runner) -> Outcome:
     finished = run_steps(job, runner)
     comparison_ids = [comparison_id for batch in finished.written for comparison_id in batch]
     runner.announce("Writing reports")
-    runner.run(write_reports, job.store, job.store.decisions_among(comparison_ids), after=finished.last_steps).result()
+    runner.run(write_reports, job.store, after=finished.last_steps).result()
     return Outcome(
         comparison_ids,
         finished.ingested.n_new_runs,
         list(finished.waiting),
         list(finished.ingested.problems),
         list(finished.ingested.ignored),
-        # Counting only its own commits lets the next run notice one that `evalpair ingest` made meanwhile.
-        seen=whole_state(inputs, job.last_commit_seen + len(finished.written)),
+        # The count is from the start, so the next run notices what `evalpair ingest` stored meanwhile.
+        seen=whole_state(inputs, job.n_inputs_seen),
     )

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from evalpair.plan.documents import Document, Names, Text
 
-Status = Literal["ok", "error", "timeout", "ungraded"]
+Status = Literal["ok", "error", "timeout", "ungraded", "pending"]
 # Any other format is the output of a harness.
 TABLE_FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "memory")
 
@@ -17,7 +17,7 @@ class Columns(Document):
     id: Names | None = Field(default=None, description="Names the unit. Several columns make one id.")
     cluster: Text | None = Field(default=None, description="Units that move together.")
     repeat: Text | None = Field(default=None, description="Tells a unit's repeats apart.")
-    status: Text | None = Field(default=None, description="ok, error, timeout or ungraded.")
+    status: Text | None = Field(default=None, description="ok, error, timeout, ungraded or pending.")
     cost: Text | None = Field(default=None, description="What the attempt cost.")
     latency: Text | None = Field(default=None, description="How long the attempt took.")
     input: Text | None = Field(default=None, description="The item's text; must match between runs.")

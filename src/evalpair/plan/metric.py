@@ -50,10 +50,14 @@ class Metric(Document):
     )
     units: Text | None = Field(default=None, description="What the metric is measured in, for the record.")
     test: Test = Field(
-        default="superiority", description="Default: non_inferiority with a margin, superiority without."
+        default="superiority",
+        description="Default: non_inferiority with a margin, none with only a floor or ceiling, or else superiority.",
     )
     margin: Margin | None = Field(
         default=None, description="The loss you accept, in the metric's units. Equivalence also takes [low, high]."
+    )
+    total_margin: Positive | None = Field(
+        default=None, description="After a promotion: the loss you accept since the plan's first baseline."
     )
     relative_margin: Positive | None = Field(
         default=None, description="For cost or latency: the rise you accept, as a share of the baseline's mean."
@@ -114,8 +118,11 @@ class Metric(Document):
     @classmethod
     def _default_test(cls, given: Any) -> Any:
         if isinstance(given, dict) and given.get("test") is None:
-            has_margin = any(given.get(key) is not None for key in ("margin", "relative_margin"))
-            return given | {"test": "non_inferiority" if has_margin else "superiority"}
+            keys = {key for key, value in given.items() if value is not None}
+            if keys & {"margin", "relative_margin"}:
+                return given | {"test": "non_inferiority"}
+            has_only_a_limit = keys & {"floor", "ceiling"} and not keys & {"gain", "relative_gain"}
+            return given | {"test": "monitor" if has_only_a_limit else "superiority"}
         return given
 
     @model_validator(mode="after")
@@ -137,6 +144,10 @@ class Metric(Document):
             raise ValueError("margin [low, high] is for equivalence, with low below 0 and high above 0")
         if given and "margin" in given[0] and not self.reason:
             raise ValueError("reason is required with a margin. Say why that loss is acceptable")
+        if self.total_margin and (
+            self.test == "monitor" or self.relative_margin or self.total_margin < self.largest_margin
+        ):
+            raise ValueError("total_margin needs a test in the metric's own units, with a margin no larger than itself")
         return self
 
     @model_validator(mode="after")
@@ -160,7 +171,7 @@ class Metric(Document):
         low, high = self.range
         if low >= high:
             raise ValueError("range is [lowest, highest], lowest first")
-        if max(self.largest_margin, self.gain or 0) >= high - low:
+        if max(self.largest_margin, self.gain or 0, self.total_margin or 0) >= high - low:
             raise ValueError(
                 f"{'gain' if self.gain else 'margin'} is as large as the whole range [{low:g}, {high:g}]. "
                 "Give it in the metric's units: two points of a 0 to 1 score is 0.02"

@@ -1,10 +1,11 @@
 """A plan: everything that a swap record needs before results exist."""
 
 import json
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -36,6 +37,11 @@ class StopRule(Document):
     reason: Text | None = Field(default=None, description="Why such a failure is severe, for the record.")
 
 
+class Exclusion(Document):
+    ids: Annotated[Names, Field(min_length=1)] = Field(description="The units to retire, on every dataset.")
+    reason: Text = Field(description="Why they no longer count, for the record.")
+
+
 class Plan(Document):
     name: Text = Field(description="Names the plan in every view and report.")
     task: Text | None = Field(default=None, description="The scope that the conclusion is limited to.")
@@ -52,13 +58,22 @@ class Plan(Document):
     unit: Text = Field(default="unit", description="What one paired item is called: query, issue, seed.")
     repeats: int | None = Field(default=None, ge=1, description="Repeats that every unit must have in each run.")
     unequal_repeats: bool = Field(default=False, description="Accept units repeated more often on one side.")
+    absent: Literal["not_comparable", "missing"] = Field(
+        default="not_comparable", description="`missing` treats a unit that only one run has as a missing result."
+    )
+    exclude: Exclusion | None = Field(default=None, description="Retires units from both sides: `ids` and a `reason`.")
+    derive: dict[Text, Text] = Field(
+        default={}, description="Attributes cut from the id: a name, and a regular expression with one group."
+    )
     cluster: ClusterColumn | None = Field(
         default=None, description="The attribute whose units move together, or `none`. Default: `cluster`, if present."
     )
     alpha: float = Field(default=0.025, ge=1e-5, le=0.2, description="The one-sided rate of false passes allowed.")
     looks: int = Field(default=1, ge=1, le=100, description="How often a candidate may be judged on new evidence.")
     sample_size: int | None = Field(
-        default=None, ge=1, description="Units that each gate needs. Until then a candidate waits, unjudged."
+        default=None,
+        ge=1,
+        description="Units with results that each gate needs. Until then a candidate waits, unjudged.",
     )
     power: float = Field(default=0.8, gt=0, lt=1, description="The chance of passing that sizes are planned for.")
     on_missing: Policy | None = Field(default=None, description="The missing-result policy of metrics that name none.")
@@ -88,6 +103,18 @@ class Plan(Document):
             raise ValueError("give the reason in words, or remove the key")
         return reason
 
+    @field_validator("derive")
+    @classmethod
+    def _have_one_group(cls, patterns: dict[str, str]) -> dict[str, str]:
+        for name, pattern in patterns.items():
+            try:
+                n_groups = re.compile(pattern).groups
+            except re.error as error:
+                raise ValueError(f"the pattern for {name} is not a regular expression ({error})") from None
+            if n_groups != 1:
+                raise ValueError(f"the pattern for {name} needs one group in parentheses, around the part to keep")
+        return patterns
+
     @model_validator(mode="after")
     def _family_is_countable(self) -> Self:
         if isinstance(self.candidates, list):
@@ -95,8 +122,6 @@ class Plan(Document):
                 raise ValueError("candidates: a list needs exact names. Give a pattern on its own, unlisted")
             if len(set(self.candidates)) < len(self.candidates):
                 raise ValueError("candidates: a name is listed twice. Keep one")
-        if self.baseline in (self.candidates if isinstance(self.candidates, list) else [self.candidates]):
-            raise ValueError("candidates: the baseline can't be its own candidate")
         return self
 
     @model_validator(mode="after")
@@ -128,7 +153,7 @@ class Plan(Document):
     def select(self, models: Iterable[str]) -> list[str]:
         """The candidates among these models."""
         if isinstance(self.candidates, list):
-            return [model for model in models if model in self.candidates]
+            return [model for model in models if model != self.baseline and model in self.candidates]
         return [model for model in models if model != self.baseline and matches(model, self.candidates)]
 
     @cached_property
@@ -143,12 +168,19 @@ class Plan(Document):
     @cached_property
     def rule_hash(self) -> str:
         """Changes only with what decides a pass, so a renamed or reworded plan is the same rule."""
-        rule = self._hashed_fields(PROSE | REPORTING | {"candidates"}, METRIC_PROSE)
-        gates = [fields for fields, metric in zip(rule["metrics"], self.metrics, strict=True) if metric.is_gate]
+        rule = self.rule_fields
         plain = [
-            {key: value for key, value in gate.items() if (key, value) != ("direction", "higher")} for gate in gates
+            {key: value for key, value in gate.items() if (key, value) != ("direction", "higher")}
+            for gate in rule["metrics"]
         ]
         return digest(rule | {"metrics": sorted(map(digest, plain))})
+
+    @cached_property
+    def rule_fields(self) -> dict[str, Any]:
+        """The keys that could sway a gate."""
+        rule = self._hashed_fields(PROSE | REPORTING | {"candidates"}, METRIC_PROSE)
+        gates = [fields for fields, metric in zip(rule["metrics"], self.metrics, strict=True) if metric.is_gate]
+        return rule | {"metrics": gates}
 
     @classmethod
     def from_stored(cls, definition: str) -> Self:
@@ -156,7 +188,11 @@ class Plan(Document):
 
     def _hashed_fields(self, without: Iterable[str] = (), rule_without: Iterable[str] = ()) -> dict[str, Any]:
         each = {"__all__": set(rule_without)}
-        exclude: dict[str, Any] = dict.fromkeys(without, True) | {"metrics": each, "stop_rules": each}
+        exclude: dict[str, Any] = dict.fromkeys(without, True) | {
+            "metrics": each,
+            "stop_rules": each,
+            "exclude": set(rule_without),
+        }
         return without_original_defaults(self.model_dump(mode="json", exclude=exclude))
 
 

@@ -10,6 +10,7 @@ Fields = dict[str, Any]
 _PLAN_DEFAULTS = {
     "unit": "unit",
     "unequal_repeats": False,
+    "absent": "not_comparable",
     "alpha": 0.025,
     "looks": 1,
     "power": 0.8,

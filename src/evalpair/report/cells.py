@@ -6,6 +6,7 @@ from typing import cast
 from evalpair.phrases import distinct_pair, exact, listing, number, percent, span
 from evalpair.report.comparison_rows import ComparisonRows
 from evalpair.rows.comparison import CostRow, GateRow, QueueRow, ResultRow, SensitivityRow, SliceRow
+from evalpair.rows.ledger import SignedDecisionRow
 from evalpair.tables import Tables
 
 # Each label has a symbol and a word, so that colour is never the only signal.
@@ -173,3 +174,18 @@ def queue_cells(row: QueueRow) -> dict[str, str]:
 
 def timestamp(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def signature_line(row: SignedDecisionRow, shown_on: str | None = None) -> str:
+    """`shown_on` is the id of the comparison whose report holds the line."""
+    where = f", on comparison {row['comparison_id']}" if shown_on not in (None, row["comparison_id"]) else ""
+    how = (
+        f", overriding the decision {row['decision']}"
+        if row["action"] == "adopted" and row["decision"] != "pass"
+        else ""
+    )
+    line = f"{row['action'].capitalize()} by {row['signed_by']} at {timestamp(row['created_at'])}{where}{how}"
+    line += f": {row['reason'].rstrip('.')}."
+    if row["disagrees"] and row["decision_now"]:
+        return f"{line} Later evidence disagrees: the decision is now {row['decision_now']}."
+    return f"{line} The decision that was signed is no longer in force." if row["disagrees"] else line

@@ -1,16 +1,41 @@
-"""Everything stored about one comparison, which is all that a report may use."""
+"""What the store says about a comparison or a workspace, which is all that a report may use."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from evalpair.plan import Plan
 from evalpair.report.comparison_rows import ComparisonRows, rows_of_result
 from evalpair.rows.comparison import (
     ResultRow,
 )
-from evalpair.rows.ledger import DecisionRow, RunRow, SignatureRow
+from evalpair.rows.ledger import DecisionRow, LineageRow, RunRow, SignedDecisionRow, VoidRow
 
 _WORST_FIRST = ("fail", "inconclusive", "pass", None)
+
+
+@dataclass(frozen=True)
+class Afterwards:
+    """What has happened since a decision was made."""
+
+    lapse: str | None = None  # why it is no longer in force
+    successor: str | None = None  # the id of a later comparison with the same plan and models
+    signatures: Sequence[SignedDecisionRow] = field(default_factory=list)  # on any such comparison
+    voids: Sequence[VoidRow] = field(default_factory=list)  # of any comparison of this candidate
+
+
+@dataclass(frozen=True)
+class RoundOverview:
+    """The decisions in force against one baseline, oldest first, and one gate's results for the most recent."""
+
+    beginning: LineageRow
+    decisions: Sequence[DecisionRow]
+    results: Mapping[str, ResultRow]  # by comparison
+
+
+@dataclass(frozen=True)
+class Overview:
+    rounds: Sequence[RoundOverview]
+    signatures: Sequence[SignedDecisionRow]
 
 
 @dataclass(frozen=True)
@@ -18,8 +43,7 @@ class Dossier:
     views: ComparisonRows
     plan: Plan
     runs: Sequence[RunRow]
-    signatures: Sequence[SignatureRow] = ()  # from every comparison of this plan and candidate
-    successor: str | None = None  # the id of the latest comparison, if a later one has replaced this one
+    afterwards: Afterwards = field(default_factory=Afterwards)
 
     @property
     def decision(self) -> DecisionRow:

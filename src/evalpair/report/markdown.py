@@ -23,8 +23,8 @@ def record_markdown(dossier: Dossier) -> str:
     title = escaped(f"{decision['candidate']} against {decision['baseline']}")
     blocks = [f"## {DECISION_LABELS[decision['decision']]}: {title}", escaped(decision["summary"])]
     blocks += [_table([result_cells(row) for row in dossier.results]), f"**Next:** {escaped(decision['next_step'])}"]
-    if dossier.successor:
-        blocks.insert(1, f"**Superseded by comparison {dossier.successor}.**")
+    if dossier.afterwards.lapse:
+        blocks.insert(1, f"**This decision is no longer in force.** {escaped(dossier.afterwards.lapse)}")
     for entry in swap_record(dossier):
         blocks += [f"**{entry.label}**", _bullets(entry.lines)]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,7 +1,6 @@
 """The HTML report and the index, each one file that works offline."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import accumulate
 from typing import Any
@@ -12,7 +11,7 @@ from markupsafe import Markup, escape
 from evalpair import phrases
 from evalpair.report import cells, plots
 from evalpair.report.comparison_rows import rows_of_result
-from evalpair.report.dossier import Dossier
+from evalpair.report.dossier import Dossier, Overview, RoundOverview
 from evalpair.report.forest import forest
 from evalpair.report.record import swap_record
 from evalpair.report.terminal import printable
@@ -23,34 +22,24 @@ from evalpair.rows.comparison import (
     ResultRow,
     SliceRow,
 )
-from evalpair.rows.ledger import DecisionRow, SignatureRow
 
 # These limits keep a page quick to open. The page says where to find what it leaves out.
 FOREST_ROWS, DETAILED_RESULTS, BARS, QUEUE_ENTRIES = 30, 4, 10, 600
 QUEUE_TEXT_BYTES = 1_500_000
 
 
-@dataclass(frozen=True)
-class PlanHistory:
-    """A plan's latest decisions, oldest first, and one gate's results for the most recent of them."""
-
-    name: str
-    decisions: Sequence[DecisionRow]
-    results: Mapping[str, ResultRow]  # by comparison
-    signatures: Mapping[str, SignatureRow]  # the latest, by candidate
-
-
 def report_page(dossiers: Sequence[Dossier]) -> str:
     return _templates().get_template("report.html.j2").render(comparisons=[*map(_comparison, dossiers)])
 
 
-def index_page(histories: Sequence[PlanHistory]) -> str:
-    def plot(history: PlanHistory) -> Markup | None:
+def index_page(overview: Overview) -> str:
+    def plot(history: RoundOverview) -> Markup | None:
         shown = [row for row in history.decisions if row["comparison_id"] in history.results]
         results = [history.results[row["comparison_id"]] for row in shown]
         return _in_both_widths(partial(plots.over_time, shown, results)) if shown else None
 
-    return _templates().get_template("index.html.j2").render(plans=[(history, plot(history)) for history in histories])
+    rounds = [(history, plot(history)) for history in overview.rounds]
+    return _templates().get_template("index.html.j2").render(rounds=rounds, signatures=overview.signatures)
 
 
 def _comparison(dossier: Dossier) -> dict[str, Any]:
@@ -62,10 +51,7 @@ def _comparison(dossier: Dossier) -> dict[str, Any]:
         "decision": dossier.decision,
         "views": views,
         "results": results,
-        "signature": next(
-            (row for row in dossier.signatures[::-1] if row["comparison_id"] == dossier.decision["comparison_id"]), None
-        ),
-        "successor": dossier.successor,
+        "afterwards": dossier.afterwards,
         "blocking": [gate for gate in views["gates"] if gate["status"] != "pass"],
         "forest": _in_both_widths(partial(forest, dossier, results[:FOREST_ROWS])) if results else None,
         "n_unplotted": len(results[FOREST_ROWS:]),

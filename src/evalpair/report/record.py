@@ -12,7 +12,7 @@ from evalpair.report.cells import (
     result_cells,
     result_title,
     rows_by_status,
-    timestamp,
+    signature_line,
     treatment_cells,
 )
 from evalpair.report.comparison_rows import rows_of_result
@@ -90,7 +90,9 @@ def _metric(rule: Metric) -> str:
 
 
 def _margin(rule: Metric) -> str:
-    given = rule.model_dump(include={"margin", "relative_margin", "gain", "relative_gain"}, exclude_none=True)
+    given = rule.model_dump(
+        include={"margin", "relative_margin", "gain", "relative_gain", "total_margin"}, exclude_none=True
+    )
     threshold = "".join(f", {key.replace('_', ' ')} {value}" for key, value in given.items())
     scope = "".join(f" where {name}={value}" for name, value in rule.slice.items())
     pooling = {"unit": ", pooled by unit", "equal": ", pooled equally", None: ""}[rule.pool]
@@ -100,7 +102,7 @@ def _margin(rule: Metric) -> str:
 
 def _floors(dossier: Dossier) -> Iterator[str]:
     for gate in dossier.views["gates"]:
-        if gate["kind"] in ("floor", "ceiling", "stop_rule"):
+        if gate["kind"] in ("floor", "ceiling", "total", "stop_rule"):
             yield f"{gate['status']}: {gate['gate']}; {gate['message']}"
     yield from (f"Why {rule.column} stops a swap: {rule.reason}" for rule in dossier.plan.stop_rules if rule.reason)
 
@@ -140,6 +142,10 @@ def _design(dossier: Dossier) -> Iterator[str]:
         False: "The rule was stored after results from these runs were known.",
         None: "No record shows when the rule was fixed, or whether the runs were judged before.",
     }[decision["preregistered"]]
+    if decision["n_filled"]:
+        yield f"{count(decision['n_filled'], 'missing result')} arrived after this look began."
+    for void in dossier.afterwards.voids:
+        yield f"Comparison {void['comparison_id']} was voided by {void['voided_by']}: {void['reason']}"
     if decision["post_hoc"]:
         yield f"Post hoc, so the error rate was not controlled: {decision['post_hoc']}"
 
@@ -201,16 +207,11 @@ def _risks(dossier: Dossier) -> Iterator[str | None]:
 
 
 def _adoption(dossier: Dossier) -> Iterator[str]:
-    if dossier.successor:
-        yield f"This comparison is superseded by {dossier.successor}."
-    own_id = dossier.decision["comparison_id"]
-    for row in dossier.signatures:
-        elsewhere = f", on comparison {row['comparison_id']}" if row["comparison_id"] != own_id else ""
-        yield (
-            f"{row['action'].capitalize()} by {row['signed_by']} at "
-            f"{timestamp(row['created_at'])}{elsewhere}: {row['reason']}"
-        )
-    if all(row["comparison_id"] != own_id for row in dossier.signatures):
-        is_stored = dossier.decision["preregistered"] is not None
-        how_to_sign = f" To record one: evalpair sign {own_id}" if is_stored else ""
+    afterwards, own_id = dossier.afterwards, dossier.decision["comparison_id"]
+    if afterwards.lapse:
+        yield f"This decision is no longer in force. {afterwards.lapse}"
+    yield from (signature_line(row, own_id) for row in afterwards.signatures)
+    if not afterwards.signatures:
+        can_be_signed = dossier.decision["preregistered"] is not None and not afterwards.lapse
+        how_to_sign = f" To record one: evalpair sign {own_id} --adopt --reason TEXT" if can_be_signed else ""
         yield f"Not signed. A statistical pass is not an adoption.{how_to_sign}"

@@ -19,7 +19,7 @@ _GateLimit = Annotated[float | None, "What the bounds must stay above and below.
 
 class GateRow(ResultColumns, total=False):
     gate: Annotated[str, "The gate's name."]
-    kind: Annotated[str, "`test`, `gain`, `floor`, `ceiling` or `stop_rule`."]
+    kind: Annotated[str, "`test`, `gain`, `floor`, `ceiling`, `total` or `stop_rule`."]
     status: Annotated[Decision, "`pass`, `fail`, `inconclusive` or `not_comparable`."]
     estimate: _GateValue
     ci_low: _GateValue
@@ -80,6 +80,9 @@ class ResultRow(ResultColumns, total=False):
     measurably_worse: Annotated[bool, "The whole interval is on the worse side of zero."]
     flags: Annotated[list[str], "Codes of this result's rows in `flags`."]
     statistic: Annotated[str, "What `baseline_mean` and `candidate_mean` hold, such as `mean`."]
+    total_delta: Annotated[float | None, "After a promotion, the candidate minus the plan's first baseline."]
+    total_ci_low: Annotated[float | None, "The interval for `total_delta`."]
+    total_ci_high: Annotated[float | None, "The interval for `total_delta`."]
 
 
 class CheckRow(ComparisonColumns, total=False):
@@ -97,7 +100,7 @@ class FlagRow(ResultColumns, total=False):
     unit_ids: Annotated[list[str], "Units to open."]
 
 
-_BaselineRows = Annotated[int, "The baseline's rows by status."]
+_BaselineRows = Annotated[int, "The baseline's rows by status. Pending rows count as ungraded."]
 _CandidateRows = Annotated[int, "The candidate's rows by status."]
 
 

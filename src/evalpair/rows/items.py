@@ -19,7 +19,7 @@ class RunColumns(TypedDict):
 class ScoreRow(RunColumns):
     metric: Annotated[str, "The metric."]
     value: Annotated[float | None, "Null where there is no score."]
-    status: Annotated[str, "`ok`, `error`, `timeout` or `ungraded`."]
+    status: Annotated[str, "`ok`, `error`, `timeout`, `ungraded` or `pending`."]
 
 
 class ItemRow(RunColumns):

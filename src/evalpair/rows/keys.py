@@ -11,7 +11,7 @@ INCONCLUSIVE: Final = "inconclusive"
 NOT_COMPARABLE: Final = "not_comparable"
 
 # A status is stored as its position here, so the order is part of the store's format.
-STATUSES = ("ok", "ungraded", "error", "timeout")
+STATUSES = ("ok", "ungraded", "error", "timeout", "pending")
 
 
 class ComparisonColumns(TypedDict, total=False):

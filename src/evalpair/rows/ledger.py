@@ -36,7 +36,7 @@ class DecisionRow(ComparisonColumns, LedgerPlace, total=False):
     software_version: Annotated[str, "The evalpair version."]
     previous_id: Annotated[str | None, "The comparison that `is_new` in the queue refers to."]
     inputs_hash: Annotated[str, "The plan and runs together; unchanged inputs aren't judged again."]
-    gates_hash: Annotated[str, "Which gates there were; a pass stands only for those."]
+    gates_hash: Annotated[str, "The datasets that the gates covered."]
     evidence_hash: Annotated[str | None, "The scores that the gates saw; a new value is a new look."]
     baseline_contents: _Contents
     candidate_contents: _Contents
@@ -45,6 +45,13 @@ class DecisionRow(ComparisonColumns, LedgerPlace, total=False):
     ]
     stopped: Annotated[bool, "A stop rule was broken."]
     methods: Annotated[Json, "The name of each method that produced the numbers and the decision."]
+    blocked_by: Annotated[
+        list[str] | None, "Codes for what stands in the way of a pass; see the page on the record. Null in 0.1.0."
+    ]
+    look_id: Annotated[str | None, "The `evidence_hash` that began this look. Supplying missing results keeps it."]
+    n_filled: Annotated[int | None, "Missing results that were supplied after this look began."]
+    first_baseline: Annotated[str | None, "After a promotion, the baseline that the plan began with."]
+    first_baseline_run_ids: Annotated[list[str] | None, "The runs of that baseline."]
 
 
 class RunRow(LedgerPlace, total=False):
@@ -84,6 +91,44 @@ class SignatureRow(ComparisonColumns, LedgerPlace, total=False):
     action: Annotated[str, "`adopted` or `declined`."]
     signed_by: Annotated[str, "Who, and why."]
     reason: Annotated[str, "Who, and why."]
+    created_at: Annotated[datetime, "When."]
+    override: Annotated[bool | None, "It was adopted with `--override`, without a pass."]
+
+
+class SignedDecisionRow(SignatureRow, total=False):
+    decision_now: Annotated[Decision | None, "The decision in force for the same plan and models. Null if none is."]
+    disagrees: Annotated[bool, "The decision in force is no longer the one that was signed."]
+
+
+class VoidRow(ComparisonColumns, LedgerPlace, total=False):
+    reason: Annotated[str, "Why it doesn't count."]
+    voided_by: Annotated[str, "Who said so."]
+    created_at: Annotated[datetime, "When."]
+
+
+class PromotionRow(LedgerPlace, total=False):
+    plan: Annotated[str, "The plan's name."]
+    previous_baseline: Annotated[str, "The baseline until then."]
+    baseline: Annotated[str, "The promoted model."]
+    decision: Annotated[Decision | None, "Its decision against the previous baseline. Null if none was in force."]
+    promoted_by: Annotated[str, "Who, and why."]
+    reason: Annotated[str, "Who, and why."]
+    created_at: Annotated[datetime, "When."]
+
+
+class LineageRow(TypedDict):
+    plan: Annotated[str, "The plan's name."]
+    round: Annotated[int, "Counts the plan's baselines from 1."]
+    baseline: Annotated[str, "The baseline of this round."]
+    previous_baseline: Annotated[str | None, "That of the round before."]
+    promoted_by: Annotated[str | None, "Who, and why. Null where `baseline:` was edited instead."]
+    reason: Annotated[str | None, "Who, and why. Null where `baseline:` was edited instead."]
+    created_at: Annotated[datetime, "When the round began."]
+
+
+class LossRow(LedgerPlace, total=False):
+    path: Annotated[str, "The file or commit folder that couldn't be restored."]
+    reason: Annotated[str, "Why the team went on without it."]
     created_at: Annotated[datetime, "When."]
 
 

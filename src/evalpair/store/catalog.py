@@ -16,7 +16,7 @@ from evalpair.files import replace_file
 from evalpair.hashing import digest
 from evalpair.rows.keys import STATUSES
 from evalpair.store.folders import Folders
-from evalpair.views import COMPARISON_VIEWS, LEDGER_VIEWS, STORED_VIEWS
+from evalpair.views import COMPARISON_VIEWS, INDEXED_VIEWS, STORED_VIEWS
 
 _SQL_TYPES = {
     "text": "VARCHAR",
@@ -37,12 +37,12 @@ def view_definitions(folders: Folders) -> dict[str, str]:
         return f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
 
     def indexed(view: str) -> str:
-        types = {name: _SQL_TYPES[kind] for name, (kind, _) in STORED_VIEWS[view].columns.items()}
+        types = {name: _SQL_TYPES[kind] for name, (kind, _) in INDEXED_VIEWS[view].columns.items()}
         options = f"format = 'newline_delimited', hive_partitioning = false, columns = {types | {'sequence': 'BIGINT'}}"
         return f"read_json({glob_literal(folders.index_file(view))}, {options})"
 
     def public(view: str) -> str:
-        return ", ".join(f'"{column}"' for column in STORED_VIEWS[view].columns)
+        return ", ".join(f'"{column}"' for column in INDEXED_VIEWS[view].columns)
 
     def upgraded(view: str) -> str:
         """Files that an older version wrote lack the columns that came later."""
@@ -67,8 +67,12 @@ def view_definitions(folders: Folders) -> dict[str, str]:
     unit = f'run_id, model, dataset, unit_id, "repeat", {cluster} AS cluster'
     return {
         **{view: f"{upgraded(view)} WHERE {published}" for view in COMPARISON_VIEWS},
-        **{view: f"SELECT {public(view)} FROM {indexed(view)}" for view in LEDGER_VIEWS},
-        "latest_decisions": f"SELECT {public('decisions')} FROM {latest('decisions', 'plan, baseline, candidate')}",
+        **{view: f"SELECT {public(view)} FROM {indexed(view)}" for view in INDEXED_VIEWS},
+        # A plan that comes back into force is stored again, and is still one version.
+        "plans": f"SELECT {public('plans')} FROM {indexed('plans')}"
+        " QUALIFY sequence = min(sequence) OVER (PARTITION BY plan_hash) ORDER BY sequence",
+        "latest_decisions": f"SELECT {public('decisions')} FROM {indexed('decisions')}"
+        f" WHERE comparison_id IN (SELECT comparison_id FROM {indexed('latest_decisions')}) ORDER BY sequence",
         "current_runs": f"SELECT {public('runs')} FROM {indexed('runs')} WHERE run_id IN ({in_force})",
         "scores": f"SELECT {unit}, unnest(metrics) AS metric, unnest(metric_values) AS value,"
         f" {list(STATUSES)}[unnest(metric_statuses) + 1] AS status FROM {rows}",

@@ -15,11 +15,9 @@ import pyarrow.compute as pc
 from filelock import FileLock
 
 from evalpair import tables
-from evalpair.errors import StoreError
 from evalpair.files import publish_folder
-from evalpair.phrases import listing
-from evalpair.rows.keys import ComparisonKey
-from evalpair.rows.ledger import DecisionRow, PlanRow, ReleaseRow, RunRow, SignatureRow, SourceRow
+from evalpair.record.ledger import Ledger
+from evalpair.rows.ledger import DecisionRow, RunRow
 from evalpair.run import Run
 from evalpair.stats import thread_count
 from evalpair.store import items, parquet
@@ -46,38 +44,16 @@ class Store:
     def last_commit(self) -> int:
         return self._index.last_commit
 
-    # The ledger views, oldest row first.
-
     @property
-    def decisions(self) -> list[DecisionRow]:
-        return self._index.rows["decisions"]
-
-    @property
-    def runs(self) -> list[RunRow]:
-        return self._index.rows["runs"]
-
-    @property
-    def sources(self) -> list[SourceRow]:
-        return self._index.rows["sources"]
-
-    @property
-    def releases(self) -> list[ReleaseRow]:
-        return self._index.rows["releases"]
-
-    @property
-    def signatures(self) -> list[SignatureRow]:
-        return self._index.rows["signatures"]
-
-    @property
-    def plans(self) -> list[PlanRow]:
-        return self._index.rows["plans"]
+    def ledger(self) -> Ledger:
+        return self._index.ledger
 
     def commit(self, new: Mapping[str, pa.Table], runs: Sequence[items.PackedRun] = ()) -> set[str]:
         """Stores the rows, and those runs that it doesn't hold yet, whose ids it returns."""
         with self._locked():
             if "decisions" in new and self.decisions_among(new["decisions"]["comparison_id"].to_pylist()):
                 return set()  # a retry, after a fault that came once the commit was in place
-            held = {row["run_id"] for row in self.runs}
+            held = {row["run_id"] for row in self.ledger.runs}
             fresh = {run.row["run_id"]: run for run in runs if run.row["run_id"] not in held}
             files = {**new, "runs": tables.from_rows("runs", [run.row for run in fresh.values()])}
             if files := {name: table for name, table in files.items() if len(table)}:
@@ -90,31 +66,7 @@ class Store:
 
     def decisions_among(self, comparison_ids: Collection[str]) -> list[DecisionRow]:
         wanted = set(comparison_ids)
-        return [row for row in self.decisions if row["comparison_id"] in wanted] if wanted else []
-
-    def latest_decisions(self) -> list[DecisionRow]:
-        """One for each plan, baseline and candidate, oldest first."""
-        latest = {ComparisonKey.of(row): row for row in self.decisions}
-        return sorted(latest.values(), key=lambda row: row["sequence"])
-
-    def find_decision(self, name: str | None) -> DecisionRow:
-        """By the start of its id, or the latest of the candidate with this name, or else the newest."""
-        decisions = self.decisions
-        found = [*{row["plan"]: row for row in self.latest_decisions() if row["candidate"] == name}.values()]
-        found = found or (
-            [row for row in decisions if row["comparison_id"].startswith(name)] if name else decisions[-1:]
-        )
-        if not decisions:
-            raise StoreError("Nothing has been judged yet. Start with `evalpair run`.")
-        if len(found) != 1:
-            choices = listing([f"{row['comparison_id']} ({row['plan']})" for row in found])
-            problem = (
-                f"Several comparisons match '{name}': {choices}"
-                if found
-                else f"No comparison has the id or candidate '{name}'"
-            )
-            raise StoreError(f"{problem}. `evalpair status` lists the latest.")
-        return found[0]
+        return [row for row in self.ledger.decisions if row["comparison_id"] in wanted] if wanted else []
 
     def refresh(self) -> None:
         """Takes in what other processes have committed."""

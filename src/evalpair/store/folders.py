@@ -8,12 +8,13 @@ from pathlib import Path
 from evalpair.errors import StoreError
 from evalpair.files import read_state, replace_file
 from evalpair.hashing import digest
-from evalpair.views import LEDGER_VIEWS, STORED_VIEWS
+from evalpair.version import VERSION
+from evalpair.views import INDEXED_VIEWS
 from evalpair.workspace import Workspace
 
 FORMAT_VERSION = 2
-# An index that was made for other columns is made again.
-_INDEX_LAYOUT = digest({view: list(STORED_VIEWS[view].columns) for view in LEDGER_VIEWS})
+# An index that was made by another version, or for other columns, is made again.
+_INDEX_LAYOUT = digest(VERSION, {name: list(view.columns) for name, view in INDEXED_VIEWS.items()})
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,17 @@ class Folders:
     def last_indexed(self) -> int:
         marker = read_state(self.index_marker) or {}
         is_whole = marker.get("layout") == _INDEX_LAYOUT and all(
-            self.index_file(view).exists() for view in LEDGER_VIEWS
+            self.index_file(view).exists() for view in INDEXED_VIEWS
         )
         return marker["last_commit"] if is_whole else -1
 
-    def mark_indexed(self, last_commit: int) -> None:
-        replace_file(self.index_marker, json.dumps({"last_commit": last_commit, "layout": _INDEX_LAYOUT}))
+    def n_inputs_indexed(self) -> int:
+        return (read_state(self.index_marker) or {}).get("n_inputs", -1)
+
+    def mark_indexed(self, last_commit: int, n_inputs: int) -> None:
+        replace_file(
+            self.index_marker, json.dumps({"last_commit": last_commit, "n_inputs": n_inputs, "layout": _INDEX_LAYOUT})
+        )
 
     def mark_format(self) -> None:
         """Call it before each write, so that older versions refuse a store that holds rows they don't know."""

@@ -41,6 +41,10 @@ class AlignedDataset:
         disputed = np.logical_or.reduce([side.inconsistent(rows) for side, rows in given])
         return pc.coalesce(*labels), disputed | differs(labels[0], labels[-1])
 
+    @property
+    def is_absent(self) -> np.ndarray:
+        return self.baseline.is_absent | self.candidate.is_absent
+
     def labels(self, attribute: str) -> tuple[pa.Array | None, np.ndarray]:
         return self.agreed(self.baseline.attribute(attribute), self.candidate.attribute(attribute))
 
@@ -81,6 +85,10 @@ def check_dataset(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
     if not aligned.baseline.unit_ids.equals(aligned.candidate.unit_ids):
         yield _unmatched_units(aligned)
         return
+    for side in aligned.sides:
+        if side.is_absent.any():
+            message = f"{side.model} has no rows for {{units}}, so its results there count as missing."
+            yield aligned.finding("units_absent", side.is_absent, message, "warning")
     yield from _check_content(aligned)
     yield from _check_repeats(plan, aligned)
 
@@ -109,7 +117,13 @@ def _unmatched_units(aligned: AlignedDataset) -> Finding:
             causes.append(f"{name_units(alone)} only in {side.model}")
             unit_ids += alone.to_pylist()
     message = f"The runs cover different units: {'; '.join(causes)}. Run both on the same items."
-    return Finding("units_differ", "error", message, aligned.dataset, unit_ids)
+    next_step = (
+        "Supply the absent results. Or say `absent: missing` (--absent missing) to count them as missing results, "
+        "or retire those units with `exclude` in a plan."
+    )
+    if len(unit_ids) == sum(len(side.unit_ids) for side in aligned.sides):
+        next_step = "The runs have no unit in common. Give both the same ids."
+    return Finding("units_differ", "error", message, aligned.dataset, unit_ids, next_step=next_step)
 
 
 def _check_content(aligned: AlignedDataset) -> Iterator[Finding]:
@@ -134,34 +148,33 @@ def _check_content(aligned: AlignedDataset) -> Iterator[Finding]:
     elif not checked.any():
         message = "Only ids were checked: the runs share no `input` or `fingerprint` to show that the items match."
         yield Finding("ids_only", "info", message, aligned.dataset)
-    elif not checked.all():
-        yield aligned.finding("ids_only", ~checked, "Only ids were checked for {units}, which lack content.", "warning")
+    elif (unchecked := ~checked & ~aligned.is_absent).any():
+        yield aligned.finding(
+            "ids_only", unchecked, "Only ids were checked for {units}, which lack content.", "warning"
+        )
 
 
 def _check_repeats(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
-    baseline, candidate = aligned.baseline.repeats, aligned.candidate.repeats
-    if plan.repeats and (short := np.minimum(baseline, candidate) < plan.repeats).any():
-        yield aligned.finding(
-            "too_few_repeats", short, f"The plan needs {plan.repeats} repeats, and {{units}} have fewer."
-        )
-    unequal = baseline != candidate
+    baseline, candidate = aligned.sides
+    present = ~aligned.is_absent
+    if plan.repeats and (short := present & (np.minimum(baseline.repeats, candidate.repeats) < plan.repeats)).any():
+        message = f"The plan needs {plan.repeats} repeats, and {{units}} have fewer."
+        yield aligned.finding("too_few_repeats", short, message)
+    unequal = present & (baseline.repeats != candidate.repeats)
     if not unequal.any():
         return
     # A whole extra run of one model is fine. Rerunning chosen units, or losing rows, is not.
-    in_proportion = np.array_equal(baseline * candidate[0], candidate * baseline[0])
-    same_per_file = np.array_equal(
-        baseline * aligned.candidate.files_per_unit, candidate * aligned.baseline.files_per_unit
-    )
-    if plan.unequal_repeats or (in_proportion and same_per_file):
-        message = (
-            f"{aligned.baseline.model} has {baseline.sum():,} rows and {aligned.candidate.model} {candidate.sum():,}."
-        )
+    rows = [side.repeats[present] for side in aligned.sides]
+    files = [side.files_per_unit[present] for side in aligned.sides]
+    in_proportion = np.array_equal(rows[0] * rows[1][0], rows[1] * rows[0][0])
+    if plan.unequal_repeats or (in_proportion and np.array_equal(rows[0] * files[1], rows[1] * files[0])):
+        message = f"{baseline.model} has {baseline.n_rows:,} rows and {candidate.model} {candidate.n_rows:,}."
         yield Finding("repeats_unequal", "info", f"{message} Each unit's repeats are averaged.", aligned.dataset)
-    else:
-        first = int(np.argmax(unequal))
-        message = (
-            "The number of repeats differs for {units}, "
-            f"the first having {baseline[first]} against {candidate[first]}. "
-            "Complete the runs, or set unequal_repeats if that is by design."
-        )
-        yield aligned.finding("repeats_differ", unequal, message)
+        return
+    first = int(np.argmax(unequal))
+    message = (
+        f"The number of repeats differs for {{units}}, the first having {baseline.repeats[first]} against "
+        f"{candidate.repeats[first]}. Complete the runs, or set unequal_repeats if that is by design. "
+        "A file that supplies missing results must leave every known score as it is."
+    )
+    yield aligned.finding("repeats_differ", unequal, message)

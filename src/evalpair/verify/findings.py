@@ -19,6 +19,7 @@ class Finding:
     dataset: str | None = None
     unit_ids: Sequence[str] = ()
     blames_plan: bool = False  # no pair of these runs could satisfy it
+    next_step: str | None = None  # where there is more to say than the message does
 
 
 class MismatchError(Exception):

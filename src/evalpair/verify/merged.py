@@ -7,19 +7,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalpair.run import TEXT, UNGRADED, Indices, Run, Score, find_attribute, find_metric, starts_of_units
+from evalpair.run import PENDING, TEXT, Indices, Run, Score, find_attribute, find_metric, starts_of_units
 
 # Columns of the items that can serve as labels, since one item may appear under several ids.
 CONTENT = {"input": "input_hash", "fingerprint": "fingerprint"}
 
 
 class MergedRuns:
-    def __init__(self, runs: Sequence[Run]) -> None:
-        # The order of repeats decides the last bit of a mean, so it must not depend on file names.
-        self.runs = sorted(runs, key=lambda run: run.scores_hash) if len(runs) > 1 else list(runs)
-        self.model = runs[0].model
-        unit_ids = pa.chunked_array([chunk for run in self.runs for chunk in run.items["unit_id"].chunks])
-        self._order = pc.sort_indices(unit_ids).to_numpy() if len(runs) > 1 else None
+    def __init__(
+        self, parts: Sequence[Run], as_filed: Sequence[Run] | None = None, absent_ids: pa.Array | None = None
+    ) -> None:
+        """`parts` hold the rows. They differ from the runs as filed where gaps were filled or absent units added."""
+        self.parts, self.runs = _in_a_fixed_order(parts), _in_a_fixed_order(as_filed or parts)
+        self.model, self._absent_ids = parts[0].model, absent_ids
+        unit_ids = pa.chunked_array([chunk for run in self.parts for chunk in run.items["unit_id"].chunks])
+        self._order = pc.sort_indices(unit_ids).to_numpy() if len(parts) > 1 else None
         unit_ids = unit_ids if self._order is None else unit_ids.take(self._order)
         self.n_rows = len(unit_ids)
         self.starts = starts_of_units(unit_ids)
@@ -31,8 +33,21 @@ class MergedRuns:
         return np.diff(self.starts, append=self.n_rows)
 
     @cached_property
+    def is_absent(self) -> np.ndarray:
+        """Marks the units that only the other side has."""
+        if self._absent_ids is None:
+            return np.zeros(len(self.unit_ids), bool)
+        return pc.is_in(self.unit_ids, self._absent_ids).to_numpy(zero_copy_only=False)
+
+    @property
+    def n_pending(self) -> int:
+        return sum(
+            max((int(np.sum(one.statuses == PENDING)) for one in run.scores.values()), default=0) for run in self.parts
+        )
+
+    @cached_property
     def files_per_unit(self) -> Indices:
-        file_of_row = self._in_order([np.full(len(run.items), index) for index, run in enumerate(self.runs)])
+        file_of_row = self._in_order([np.full(len(run.items), index) for index, run in enumerate(self.parts)])
         opens = np.diff(file_of_row, prepend=-1) != 0
         opens[self.starts] = True
         return np.add.reduceat(opens.astype(np.intp), self.starts)
@@ -47,20 +62,17 @@ class MergedRuns:
 
     def score(self, metric: str) -> Score | None:
         """Rows from a file without the metric are missing results."""
-        found = [run.scores.get(find_metric(metric, run.scores) or "") for run in self.runs]
-        if not any(found):
+        names = [find_metric(metric, run.scores) for run in self.parts]
+        if not any(names):
             return None
-        parts = [
-            score or Score(np.full(len(run.items), np.nan), np.full(len(run.items), UNGRADED, np.int8))
-            for run, score in zip(self.runs, found, strict=True)
-        ]
-        return Score(self._in_order([part.values for part in parts]), self._in_order([part.statuses for part in parts]))
+        score = Score.joined([run.score_or_gaps(name) for run, name in zip(self.parts, names, strict=True)])
+        return score if self._order is None else score.take(self._order)
 
     def item(self, column: str) -> pa.Array:
-        return self._text_in_order([run.items[column].combine_chunks() for run in self.runs])
+        return self._text_in_order([run.items[column].combine_chunks() for run in self.parts])
 
     def attribute(self, name: str) -> pa.Array | None:
-        parts = [_labels(run, name) for run in self.runs]
+        parts = [_labels(run, name) for run in self.parts]
         return self._text_in_order(parts) if any(part.null_count < len(part) for part in parts) else None
 
     def per_unit(self, column: pa.Array) -> pa.Array:
@@ -83,6 +95,11 @@ class MergedRuns:
 
     def _text_in_order(self, parts: list[pa.Array]) -> pa.Array:
         return parts[0] if self._order is None else pa.concat_arrays(parts).take(self._order)
+
+
+def _in_a_fixed_order(runs: Sequence[Run]) -> list[Run]:
+    """The order of repeats decides the last bit of a mean, so it must not depend on file names."""
+    return sorted(runs, key=lambda run: run.scores_hash) if len(runs) > 1 else list(runs)
 
 
 def differs(left: pa.Array, right: pa.Array) -> np.ndarray:

@@ -105,8 +105,7 @@ def _rows_of_side(
 ) -> tuple[Score, Indices]:
     """One model's scores over all the parts, and how many rows each unit has."""
     scores, repeats = zip(*(_rows(rule, part, part.aligned.sides[side], findings) for part in parts), strict=True)
-    values, statuses = [score.values for score in scores], [score.statuses for score in scores]
-    return Score(np.concatenate(values), np.concatenate(statuses)), np.concatenate(repeats)
+    return Score.joined(scores), np.concatenate(repeats)
 
 
 def _rows(rule: Metric, part: DatasetPart, side: MergedRuns, findings: list[Finding]) -> tuple[Score, Indices]:
@@ -125,8 +124,7 @@ def _rows(rule: Metric, part: DatasetPart, side: MergedRuns, findings: list[Find
         part.aligned.refuse("out_of_range", np.logical_or.reduceat(outside, side.starts), message)
     if part.keep is None:
         return score, side.repeats
-    rows = np.repeat(part.keep, side.repeats)
-    return Score(score.values[rows], score.statuses[rows]), side.repeats[part.keep]
+    return score.take(np.repeat(part.keep, side.repeats)), side.repeats[part.keep]
 
 
 def _lacks_a_price(score: Score, side: MergedRuns, aligned: AlignedDataset) -> bool:

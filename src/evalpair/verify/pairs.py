@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evalpair.hashing import digest
 from evalpair.plan import Metric
 from evalpair.rows.keys import STATUSES
-from evalpair.run import OK, TEXT, Codes, Floats, Indices, Score, hash_numbers, hash_text
+from evalpair.run import OK, TEXT, TIMEOUT, Codes, Floats, Indices, Score, hash_numbers, hash_text
 from evalpair.stats.statistics import Statistic
 from evalpair.verify.datasets import AlignedDataset
 
@@ -110,6 +110,14 @@ class PairedScores:
     @cached_property
     def n_missing(self) -> int:
         return int(np.count_nonzero(self.baseline.missing + self.candidate.missing))
+
+    @property
+    def n_with_results(self) -> int:
+        """A timeout is the model's own result. An error, or a row that nobody graded, is none."""
+        baseline, candidate = (
+            (side.missing < 1) | (side.statuses == TIMEOUT) for side in (self.baseline, self.candidate)
+        )
+        return int(np.count_nonzero(baseline & candidate))
 
     @cached_property
     def evidence_hash(self) -> str:

@@ -7,54 +7,43 @@ import numpy as np
 
 from evalpair.hashing import digest
 from evalpair.plan import StopRule
-from evalpair.run import Floats, Indices, hash_numbers
+from evalpair.run import Floats, hash_numbers
 from evalpair.verify.datasets import AlignedDataset
 from evalpair.verify.merged import MergedRuns
 
 
 @dataclass(frozen=True, eq=False)
 class StopRuleCount:
-    """Severe failures for each unit, over all its repeats. A failure counts whatever the row's status."""
+    """The candidate's severe failures. They count whatever a row's status, and whether or not the runs line up."""
 
     rule: StopRule
-    datasets: Sequence[AlignedDataset]
-    dataset_codes: Indices
-    positions: Indices  # each unit's place in its own dataset
-    baseline: Floats
-    candidate: Floats
-    n_unknown: int  # the candidate's rows that don't say
-
-    @property
-    def count(self) -> int:
-        return int(self.candidate.sum())
+    dataset_names: Sequence[str]
+    datasets: Sequence[AlignedDataset]  # those that line up
+    count: int
+    n_unknown: int  # rows that don't say
+    evidence_hash: str
 
     @property
     def is_broken(self) -> bool:
         return self.count > self.rule.max_count
 
-    @property
-    def evidence_hash(self) -> str:
-        """Empty cells are left out, so that filling them with zeros is no new look."""
-        return digest(hash_numbers(self.candidate))
+
+def count_failures(rule: StopRule, candidate: Sequence[MergedRuns], aligned: Sequence[AlignedDataset]) -> StopRuleCount:
+    count = n_unknown = 0
+    per_unit = [failures_per_unit(rule, side) for side in candidate]
+    for side, failures in zip(candidate, per_unit, strict=True):
+        # A retry can replace a row, and the failure in that row still happened.
+        as_filed = [failures_per_unit(rule, MergedRuns([run])) for run in side.runs if len(side.runs) > 1]
+        count += int(max(np.nansum(one) for one in (failures, *as_filed)))
+        score = side.score(rule.column)
+        n_unknown += int(np.isnan(score.values).sum()) if score else side.n_rows
+    # Empty cells count as zeros here, so that filling them with zeros is no new look.
+    evidence_hash = digest(hash_numbers(np.concatenate([np.zeros(0), *per_unit])))
+    return StopRuleCount(rule, [side.runs[0].dataset for side in candidate], aligned, count, n_unknown, evidence_hash)
 
 
-def count_failures(rule: StopRule, datasets: Sequence[AlignedDataset]) -> StopRuleCount:
-    sizes = [len(aligned.unit_ids) for aligned in datasets]
-    counted = [_counts(rule, aligned.candidate) for aligned in datasets]
-    return StopRuleCount(
-        rule,
-        datasets,
-        dataset_codes=np.repeat(np.arange(len(datasets)), sizes),
-        positions=np.concatenate([np.arange(size) for size in sizes]),
-        baseline=np.concatenate([_counts(rule, aligned.baseline)[0] for aligned in datasets]),
-        candidate=np.concatenate([counts for counts, _ in counted]),
-        n_unknown=sum(unknown for _, unknown in counted),
-    )
-
-
-def _counts(rule: StopRule, side: MergedRuns) -> tuple[Floats, int]:
+def failures_per_unit(rule: StopRule, side: MergedRuns) -> Floats:
     score = side.score(rule.column)
     if score is None:
-        return np.full(len(side.unit_ids), np.nan), side.n_rows
-    counts = np.ceil(np.abs(np.nan_to_num(score.values)))
-    return np.add.reduceat(counts, side.starts), int(np.isnan(score.values).sum())
+        return np.full(len(side.unit_ids), np.nan)
+    return np.add.reduceat(np.ceil(np.abs(np.nan_to_num(score.values))), side.starts)

@@ -1,4 +1,4 @@
-"""Maps a table's status words to the four statuses."""
+"""Maps a table's status words to the five statuses."""
 
 import re
 from collections.abc import Mapping
@@ -18,7 +18,8 @@ _SYNONYMS = {
     "ok": "okay success successful succeeded complete completed done finished scored graded valid pass passed",
     "error": "err errored exception crash crashed apierror runtimeerror cancelled canceled aborted",
     "timeout": "timedout timelimit deadlineexceeded",
-    "ungraded": "unscored notgraded notscored skipped missing pending",
+    "ungraded": "unscored notgraded notscored skipped missing",
+    "pending": "running queued inprogress",
 }
 _KNOWN = {"": "ok"} | {word: name for name, words in _SYNONYMS.items() for word in [name, *words.split()]}
 _UNKNOWN = -1

@@ -1,0 +1,67 @@
+"""Tells results that were supplied afterwards from new evidence."""
+
+import numpy as np
+
+from evalpair.run import OK, RESOURCES, TIMEOUT, Score
+from evalpair.verify import PairedScores, Verified
+from evalpair.verify.merged import MergedRuns
+
+
+def n_supplied(before: Verified, now: Verified) -> int | None:
+    """How many gaps in the gates' scores have been filled, or None if anything else that a gate sees has changed."""
+    gates_before, gates_now = (
+        [pairs for pairs in (*one.pairs, *one.total_pairs) if pairs.rule.is_gate] for one in (before, now)
+    )
+    if before.refused or len(gates_before) != len(gates_now):
+        return None
+    supplied: dict[tuple[str, str], int] = {}
+    for old, new in zip(gates_before, gates_now, strict=True):
+        if old.datasets != new.datasets or not old.unit_ids.equals(new.unit_ids):
+            return None
+        if not np.array_equal(_clusters(old), _clusters(new)):
+            return None
+        for old_part, new_part in zip(old.parts, new.parts, strict=True):
+            for old_side, new_side in zip(old_part.aligned.sides, new_part.aligned.sides, strict=True):
+                if (found := _n_supplied(new.rule.name, old_side, new_side)) is None:
+                    return None
+                place = new_side.model, new_part.aligned.dataset
+                supplied[place] = max(supplied.get(place, 0), found)
+    return sum(supplied.values())
+
+
+def _clusters(pairs: PairedScores) -> np.ndarray:
+    return np.zeros(0) if pairs.clusters is None else pairs.clusters
+
+
+def _n_supplied(metric: str, old: MergedRuns, new: MergedRuns) -> int | None:
+    before, after = old.score(metric), new.score(metric)
+    if not (before and after and old.unit_ids.equals(new.unit_ids) and np.array_equal(old.repeats, new.repeats)):
+        return None
+    units = np.repeat(np.arange(len(old.unit_ids)), old.repeats)
+    must_stay = _is_settled(before)
+    if metric.casefold() in RESOURCES:  # a retry has its own cost and latency
+        must_stay &= np.logical_and.reduce(
+            [_is_settled(score) for score in filter(None, map(old.score, old.metric_names))]
+        )
+    if not _is_among(_outcomes(units, before)[must_stay], _outcomes(units, after)[_is_settled(after)]):
+        return None
+    return int(_is_settled(after).sum() - _is_settled(before).sum())
+
+
+def _is_settled(score: Score) -> np.ndarray:
+    """A timeout is the model's own result, so it is no gap."""
+    return (score.statuses == OK) | (score.statuses == TIMEOUT)
+
+
+def _outcomes(units: np.ndarray, score: Score) -> np.ndarray:
+    """Each row's unit and score as one complex number, which NumPy can sort and search."""
+    outcomes = units.astype(complex)
+    outcomes.imag = np.where(score.statuses == TIMEOUT, np.inf, score.values)
+    return outcomes
+
+
+def _is_among(wanted: np.ndarray, held: np.ndarray) -> bool:
+    """Whether each wanted value is held at least as often as it is wanted."""
+    values, counts = np.unique(wanted, return_counts=True)
+    held = np.sort(held)
+    return bool(np.all(np.searchsorted(held, values, "right") - np.searchsorted(held, values, "left") >= counts))

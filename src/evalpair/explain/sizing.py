@@ -1,0 +1,54 @@
+"""Says how much more data an undecided gate would need."""
+
+import math
+
+from evalpair.decide.gates import OWN_LIMITS, Gate
+from evalpair.estimate.estimates import Estimate
+from evalpair.estimate.power_targets import PowerTarget, growth_for_the_range
+from evalpair.phrases import count, percent
+from evalpair.plan import Plan
+
+# Beyond this multiple of the present data, the estimate is too near the limit for a size to mean much.
+LARGEST_USEFUL_GROWTH = 100
+
+
+def size_advice(plan: Plan, gate: Gate, can_look_again: bool) -> str | None:
+    """None where the missing results would block the gate at any size."""
+    analysis = gate.analysis
+    assert analysis and analysis.shown
+    # A pass must hold in each of these ways, so the one that needs most sets the size.
+    treated = [estimate for name in analysis.deciding if (estimate := analysis.estimates[name])]
+    clustered = analysis.if_clustered(of_floor=gate.kind in OWN_LIMITS)
+    growths = {one: _growth(plan, gate, one) for one in dict.fromkeys([analysis.shown, *treated, *clustered])}
+    hardest = max(growths, key=growths.__getitem__)
+    if math.isinf(growths[hardest]):
+        if hardest in treated and hardest is not analysis.shown:
+            return None
+        return f"More data is unlikely to help {gate.name} pass: the estimate is at, near or beyond the limit."
+    sized = hardest if hardest in clustered else analysis.shown
+    sums = sized.sums
+    # The present data didn't pass, whatever the approximation says of its size.
+    n_clusters = math.ceil(round(sums.n_clusters * max(growths[hardest], 1.25), 6))
+    size = count(math.ceil(n_clusters * _power_target(gate, sized).design.cluster_size), plan.unit)
+    in_slice = " in the slice" if analysis.rule.slice else ""
+    effect = f"would give {gate.name} {percent(plan.power)} power"
+    if not can_look_again:
+        return f"If the estimate holds, a fresh run of about {size}{in_slice} {effect}."
+    more = count(n_clusters - sums.n_clusters, "more cluster" if sums.clustered else f"more {plan.unit}")
+    if sized in clustered:
+        more += f" by {sized.treated.pairs.cluster_by}"
+    return f"If the estimate holds, about {more}{in_slice} ({size} {'there' if in_slice else 'in all'}) {effect}."
+
+
+def _power_target(gate: Gate, estimate: Estimate) -> PowerTarget:
+    return PowerTarget.of_floor(estimate) if gate.kind in OWN_LIMITS else PowerTarget.of_test(estimate)
+
+
+def _growth(plan: Plan, gate: Gate, estimate: Estimate) -> float:
+    """The multiple of the present data that would give the plan's power; infinite if none is likely to."""
+    present = estimate.sums.n_clusters
+    needed = _power_target(gate, estimate).size_needed(plan.power) if present > 1 else None
+    if needed is None:
+        return math.inf
+    growth = max(needed.n_clusters / present, growth_for_the_range(estimate, plan.power, gate.kind in OWN_LIMITS))
+    return growth if growth * present <= max(LARGEST_USEFUL_GROWTH * present, 2000) else math.inf

@@ -1,0 +1,41 @@
+"""Names what a comparison doesn't use, so that nothing is dropped in silence."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalpair.phrases import listing
+from evalpair.run import TEXT, UNKNOWN_DATASET
+from evalpair.verify.comparison import PendingComparison
+from evalpair.verify.findings import Finding, name_units
+
+
+def retired_units(comparison: PendingComparison) -> Iterator[Finding]:
+    if exclude := comparison.plan.exclude:
+        unit_ids = pa.chunked_array(
+            [chunk for side in comparison.sides for run in side.runs for chunk in run.items["unit_id"].chunks], TEXT
+        )
+        listed = pa.array(exclude.ids, TEXT).unique()
+        found = pc.is_in(listed, unit_ids.combine_chunks())
+        if len(retired := listed.filter(found)):
+            message = f"The plan retires {name_units(retired)}: {exclude.reason.rstrip('.')}."
+            yield Finding("units_excluded", "info", message, unit_ids=retired.to_pylist())
+        if len(unknown := listed.filter(pc.invert(found))):
+            yield Finding("exclusion_unused", "info", f"`exclude` names {name_units(unknown)} that neither run has.")
+
+
+def unused_inputs(comparison: PendingComparison, in_play: set[str]) -> Iterator[Finding]:
+    """Names each file, dataset and metric that the comparison doesn't use."""
+    for side in comparison.sides:
+        for file in side.unreadable:
+            if file.dataset not in (*in_play, UNKNOWN_DATASET):
+                yield Finding("unreadable", "warning", file.message, file.dataset)
+        if unused := sorted(side.datasets - in_play):
+            message = f"Not compared: {side.model}'s runs on {listing(unused, 10)}."
+            yield Finding("dataset_not_compared", "info", message)
+        for run in side.runs:
+            for why in dict.fromkeys(run.not_compared.values()):
+                names = [repr(name) for name, reason in run.not_compared.items() if reason == why]
+                message = f"Not compared: {listing(names, 20)}; {why}."
+                yield Finding("metric_not_compared", "warning", message, run.dataset)

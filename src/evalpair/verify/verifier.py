@@ -1,0 +1,179 @@
+"""Verifying one comparison: each dataset, then each metric and stop rule."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from evalpair.errors import suggestion
+from evalpair.phrases import count, listing
+from evalpair.plan import Metric, StopRule
+from evalpair.run import RESOURCES, UNKNOWN_DATASET
+from evalpair.verify.comparison import PendingComparison, Refused, Verified
+from evalpair.verify.datasets import AlignedDataset, check_dataset
+from evalpair.verify.findings import Finding, MismatchError
+from evalpair.verify.left_out import retired_units, unused_inputs
+from evalpair.verify.merged import MergedRuns
+from evalpair.verify.metrics import pair_metric, pool_name, require_score, slice_name
+from evalpair.verify.pairs import PairedScores
+from evalpair.verify.resources import pair_resources
+from evalpair.verify.selection import (
+    ModelRuns,
+    datasets_in_play,
+    listings_with_metric,
+    select_datasets,
+    stop_datasets,
+)
+from evalpair.verify.stops import StopRuleCount, count_failures
+from evalpair.verify.totals import plan_for_totals
+from evalpair.verify.units import merge_runs, with_absent_units
+
+
+def verify(comparison: PendingComparison) -> Verified:
+    verified = _Verifier(comparison).run()
+    if verified.refused or not comparison.first_baseline:
+        return verified
+    plan = plan_for_totals(comparison.plan, verified.pairs)
+    totals = _Verifier(PendingComparison(plan, comparison.first_baseline, comparison.candidate, "", "")).run()
+
+    def of_totals(finding: Finding) -> Finding:
+        first = totals.comparison.baseline.model
+        message = f"The change since the first baseline, {first}, can't be given. {finding.message}"
+        return replace(finding, message=message, next_step=f"Give {first} runs that line up with today's.")
+
+    refused = [replace(refusal, finding=of_totals(refusal.finding)) for refusal in totals.refused]
+    warnings = [replace(of_totals(finding), severity="warning") for finding in totals.mismatches[:1] if not refused]
+    findings = [*verified.findings, *(refusal.finding for refusal in refused), *warnings]
+    return replace(verified, total_pairs=totals.pairs, refused=refused, findings=findings)
+
+
+class _Verifier:
+    def __init__(self, comparison: PendingComparison) -> None:
+        self.comparison, self.plan = comparison, comparison.plan
+        self.listings = comparison.baseline.listings, comparison.candidate.listings
+        self.datasets: dict[str, AlignedDataset] = {}
+        self.errors: dict[str, Finding] = {}  # for each dataset that doesn't line up, the first reason
+        self.merged: dict[str, list[MergedRuns | None]] = {}  # each dataset's two sides
+        self.gate_datasets: set[str | None] = set()
+        self.refused: list[Refused] = []
+        self.findings: list[Finding] = []
+        self.mismatches: list[Finding] = []
+        self.shortfalls: list[str] = []
+
+    def run(self) -> Verified:
+        in_play = datasets_in_play(self.plan, *self.listings)
+        for dataset in sorted(in_play):
+            self._align(dataset)
+        pairs = [found for rule in self.plan.metrics for found in self._pair_metric(rule)]
+        stop_counts = [found for rule in self.plan.stop_rules if (found := self._count_stop_rule(rule))]
+        findings = [*self.findings, *retired_units(self.comparison), *unused_inputs(self.comparison, in_play)]
+        unique = {(finding.code, finding.dataset, finding.message): finding for finding in findings}
+        return Verified(
+            self.comparison,
+            self.datasets,
+            pairs,
+            stop_counts,
+            pair_resources(self.plan, list(self.datasets.values()), pairs),
+            self.refused,
+            [*map(self._with_final_severity, unique.values()), *dict.fromkeys(self.comparison.findings)],
+            list(dict.fromkeys([*self.shortfalls, *self._unfinished_runs()])),
+            self.mismatches,
+        )
+
+    def _with_final_severity(self, finding: Finding) -> Finding:
+        """A mismatch that concerns only monitored metrics is a warning."""
+        blocks_a_gate = any(refusal.finding == finding for refusal in self.refused) or (
+            finding.dataset in self.errors and finding.dataset in self.gate_datasets
+        )
+        return replace(finding, severity="warning") if finding.severity == "error" and not blocks_a_gate else finding
+
+    def _align(self, dataset: str) -> None:
+        sides = self.comparison.sides
+        findings = [
+            Finding("unreadable", "error", file.message, dataset)
+            for side in sides
+            for file in side.unreadable
+            if file.dataset in (dataset, UNKNOWN_DATASET)
+        ]
+        runs = [[run for run in side.runs if run.dataset == dataset] for side in sides]
+        baseline, candidate = self.merged[dataset] = [merge_runs(self.plan, one, self.findings) for one in runs]
+        if not findings and baseline and candidate:
+            if self.plan.absent == "missing":
+                baseline, candidate = with_absent_units(baseline, candidate), with_absent_units(candidate, baseline)
+            aligned = AlignedDataset(dataset, baseline, candidate)
+            findings = list(check_dataset(self.plan, aligned))
+            if all(finding.severity != "error" for finding in findings):
+                self.datasets[dataset] = aligned
+        elif not findings:
+            findings = [_absent(side, dataset) for side, found in zip(sides, runs, strict=True) if not found]
+            findings = findings or [Finding("all_excluded", "error", "`exclude` leaves no unit to compare.", dataset)]
+        self.findings += findings
+        if dataset not in self.datasets:
+            self.errors[dataset] = next(finding for finding in findings if finding.severity == "error")
+
+    def _aligned_datasets(self, metric: str, datasets: Sequence[str]) -> list[AlignedDataset]:
+        if not datasets:
+            known = sorted({name for held in self.listings[0] for name in held.metrics or ()})
+            fix = suggestion(metric, known) or f" It has: {listing(known, 20)}."
+            message = f"No run of {self.comparison.baseline.model} has scores called '{metric}'.{fix}"
+            is_nowhere = not listings_with_metric(metric, self.listings[1])
+            raise MismatchError(Finding("metric_absent", "error", message, blames_plan=is_nowhere))
+        for dataset in datasets:
+            if dataset in self.errors:
+                raise MismatchError(self.errors[dataset])
+        return [self.datasets[dataset] for dataset in datasets]
+
+    def _pair_metric(self, rule: Metric) -> Iterator[PairedScores]:
+        datasets = select_datasets(rule.datasets, rule.name, *self.listings)
+        for group in [datasets] if rule.pool or not datasets else [[dataset] for dataset in datasets]:
+            pairs = None
+            try:
+                pairs = pair_metric(self.plan, rule, self._aligned_datasets(rule.name, group), self.findings)
+                yield pairs
+            except MismatchError as mismatch:
+                self.findings.append(mismatch.finding)
+                self.mismatches.append(mismatch.finding)
+                if rule.is_gate:
+                    self.refused.append(Refused(rule, pool_name(group) or None, mismatch.finding))
+            if rule.is_gate and group:
+                self.gate_datasets.update(group)
+                self._check_sizes(rule, group, pairs)
+
+    def _check_sizes(self, rule: Metric, datasets: Sequence[str], pairs: PairedScores | None) -> None:
+        def check(what: str, found: int, planned: int | None, units: str = "") -> None:
+            if planned and found < planned:
+                self.shortfalls.append(f"{what} has {units}{found:,} of the {planned:,} planned units")
+
+        planned = rule.sample_size or self.plan.sample_size
+        size = sum(min(len(side.unit_ids) if side else 0 for side in self.merged[dataset]) for dataset in datasets)
+        if planned and size < planned:
+            check(pool_name(datasets), size, planned)
+        elif pairs and rule.slice:
+            check(f"the slice {slice_name(rule)}", pairs.n_with_results, rule.sample_size, "results for ")
+        elif pairs and rule.name.casefold() not in RESOURCES:  # an unknown cost won't arrive later
+            check(pool_name(datasets), pairs.n_with_results, planned, "results for ")
+
+    def _unfinished_runs(self) -> Iterator[str]:
+        if not self.comparison.baseline.datasets and not self.comparison.baseline.unreadable:
+            yield f"the baseline {self.comparison.baseline.model} has no readable runs yet"
+        for dataset, sides in self.merged.items():
+            for side in sides:
+                if side and dataset in self.gate_datasets and side.n_pending:
+                    yield f"{side.model} has {count(side.n_pending, 'pending row')} on {dataset}"
+
+    def _count_stop_rule(self, rule: StopRule) -> StopRuleCount | None:
+        names = stop_datasets(rule.datasets, rule.column, *self.listings)
+        self.gate_datasets.update(names)
+        candidate = [side for name in names if (side := self.merged[name][1])]
+        counted = count_failures(rule, candidate, [self.datasets[name] for name in names if name in self.datasets])
+        try:
+            for aligned in self._aligned_datasets(rule.column, names):
+                require_score(rule.column, aligned, aligned.candidate)
+        except MismatchError as mismatch:
+            self.findings.append(mismatch.finding)
+            self.refused.append(Refused(rule, pool_name(names) or None, mismatch.finding))
+            return counted if counted.is_broken else None
+        return counted
+
+
+def _absent(side: ModelRuns, dataset: str) -> Finding:
+    fix = suggestion(dataset, side.datasets) or f" It has {listing(sorted(side.datasets))}."
+    return Finding("dataset_absent", "error", f"{side.model} has no run on {dataset}.{fix}", dataset)
