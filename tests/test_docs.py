@@ -14,7 +14,9 @@ from evalpair.cli import main
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guides/retrieval.md", "docs/guides/link-prediction.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/guides/{name}.md" for name in ("retrieval", "link-prediction", "a-quarter"))]
+)
 def test_commands_print_what_the_page_shows(page, tmp_path):
     assert follow(ROOT / page, tmp_path) > 0
 

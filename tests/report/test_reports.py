@@ -79,7 +79,7 @@ def test_a_superseded_report_says_so_and_lost_ones_come_back(space):
     first = space.decide()["comparison_id"]
     space.put("small", outcomes(losses=90)[1])
     second = space.decide()["comparison_id"]
-    assert f"superseded by {second}" in (space.root / "reports" / f"{first}.html").read_text()
+    assert f'href="{second}.html"' in (space.root / "reports" / f"{first}.html").read_text()
     for name in (second, "index"):
         (space.root / "reports" / f"{name}.html").unlink()
     space.run()

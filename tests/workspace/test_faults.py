@@ -167,7 +167,7 @@ def test_status_never_presents_an_old_decision_as_new(started, tmp_path):
     frame(outcomes(losses=9)[1]).to_csv(tmp_path / "qa.csv", index=False)
     started.cli("ingest", tmp_path / "qa.csv", "--model", "small")
     now = status()
-    assert (now["is_up_to_date"], now["decisions"][0]["is_outdated"]) == (False, True)
+    assert (now["is_up_to_date"], now["decisions"]) == (False, [])
     assert [item["candidate"] for item in now["waiting"]] == ["small-3", "small"]
     printed = started.cli("status").stdout
     assert all(text in printed for text in ("The last run ended at", "outdated", "small-3/qa.csv, line 2"))

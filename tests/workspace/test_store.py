@@ -199,11 +199,11 @@ def test_runs_ingested_before_the_plan_named_their_columns_are_refused(space, tm
     assert [row["n_clusters"] for row in space.run()["results"]] == [10]
 
 
-def test_a_decision_whose_runs_were_withdrawn_is_outdated(judged):
+def test_a_decision_whose_runs_were_withdrawn_leaves_the_status(judged):
     judged.cli("withdraw", judged.sql("SELECT run_id FROM runs WHERE model = 'small'")[0]["run_id"])
     (judged.root / ".evalpair" / "last_run.json").write_text("")
     judged.run()
-    assert json.loads(judged.cli("status", "--json").stdout)["decisions"][0]["is_outdated"]
+    assert json.loads(judged.cli("status", "--json").stdout)["decisions"] == []
 
 
 @pytest.mark.parametrize(("factor", "exit_code"), [(1 + 1e-14, 0), (1 + 1e-6, 1)])

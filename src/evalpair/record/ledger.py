@@ -1,7 +1,7 @@
 """The rows of the ledger views, oldest first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -66,7 +66,7 @@ class Ledger:
             view: [row for row in getattr(self, view) if row["commit"] <= decision["commit"]]
             for view in self.__dataclass_fields__
         }
-        return Ledger(**earlier | {"decisions": self.decisions[: decision["sequence"]]})
+        return replace(Ledger(**earlier), decisions=self.decisions[: decision["sequence"]])
 
 
 def has_passed(decision: DecisionRow) -> bool:

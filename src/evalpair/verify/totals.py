@@ -11,8 +11,8 @@ def plan_for_totals(plan: Plan, judged: Sequence[PairedScores]) -> Plan:
     """Each gate's metric on the same datasets, gated by its `total_margin` or else only monitored."""
     metrics = [_total_rule(pairs) for pairs in judged if pairs.rule.is_gate]
     # What is pinned describes today's runs, and the first baseline's may be older.
-    unwanted: dict[str, Any] = {"stop_rules": [], "slices": [], "pinned": {}, "sample_size": None}
-    return Plan.model_construct(**dict(plan) | unwanted | {"metrics": metrics})
+    keys: dict[str, Any] = dict(plan, metrics=metrics, stop_rules=[], slices=[], pinned={}, sample_size=None)
+    return Plan.model_construct(**keys)
 
 
 def _total_rule(pairs: PairedScores) -> Metric:
