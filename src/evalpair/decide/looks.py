@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from evalpair.decide.blocks import Block
 from evalpair.decide.evidence import Evidence, are_the_same_runs, share_scores
@@ -53,6 +54,7 @@ class Standing:
     voids: Sequence[VoidRow] = ()
     previous_id: str | None = None
     plans_in_force: Sequence[str] = ()
+    first_plan_hash: str | None = None  # the plan under which this candidate's results were first shown
 
 
 def first_look(verified: Verified, evidence: Evidence) -> Standing:
@@ -66,7 +68,7 @@ def standing_of(verified: Verified, evidence: Evidence, history: History) -> Sta
     forbidding, unless_passed = [], []
     if look and not plan.post_hoc:
         forbidding, unless_passed = list(past.broken_stop_rules()), list(past.second_chances(look))
-    keeps_a_pass = bool(unless_passed) and past.has_passed_until_now()
+    keeps_a_pass = bool(look and unless_passed and past.keeps_its_pass(look, unless_passed))
     related = [row for row in history.ledger.looks if past.is_related(row)]
     rivals = [row for row in related if row["plan"] == plan.name and row["candidate"] != past.candidate]
     elsewhere = {row["evidence_hash"] for row in past.own if row["look"] and not past.is_related(row)}
@@ -80,6 +82,7 @@ def standing_of(verified: Verified, evidence: Evidence, history: History) -> Sta
         voids=[row for row in history.ledger.voids if row["candidate"] == past.candidate],
         previous_id=rivals[-1]["comparison_id"] if rivals else None,
         plans_in_force=history.plans_in_force,
+        first_plan_hash=past.first_shown["plan_hash"] if past.first_shown else None,
     )
 
 
@@ -95,6 +98,7 @@ class _Past:
         comparison = verified.comparison
         _, self.baseline, self.candidate = comparison.key
         self.run_ids = {run.run_id for side in comparison.sides for run in side.runs}
+        self.first_run_ids = {run.run_id for side in filter(None, [comparison.first_baseline]) for run in side.runs}
         self.datasets = {run.dataset for run in comparison.candidate.runs}
         self.counted = [row for row in self.ledger.decisions if row["comparison_id"] not in self.ledger.voids_by_id]
         # A copy of a run under another model's name is still that run, with that model's past.
@@ -122,30 +126,48 @@ class _Past:
         if not (evidence_hash := self.evidence.evidence_hash):
             return None
         look_ids = list(dict.fromkeys(filter(None, map(look_id_of, self.looks))))
-        for row in self.looks:
-            if row["evidence_hash"] == evidence_hash and (look_id := look_id_of(row)):
+        same_scores = [row for row in self.looks if row["evidence_hash"] == evidence_hash]
+        # An edited plan may read other scores from the same runs, and that is no new evidence either.
+        for row in same_scores or filter(self._judged_these_runs, self.looks):
+            if look_id := look_id_of(row):
                 return Look(look_ids.index(look_id) + 1, look_id, row["n_filled"] or 0)
         # Gaps may be filled bit by bit, but a result that any decision of this look has seen must stay.
-        latest = {row["evidence_hash"]: row for row in self.looks if look_id_of(row) == look_ids[-1]}
+        open_id = look_id_of(self.looks[-1]) if self.looks else None
+        latest = {row["evidence_hash"]: row for row in self.looks if look_id_of(row) == open_id}
         supplied = [self.history.n_supplied_since(row) for row in latest.values() if self._has_these_models(row)]
-        if supplied and all(supplied):
-            return Look(len(look_ids), look_ids[-1], max(filter(None, supplied)))
+        if open_id and supplied and all(supplied):
+            return Look(look_ids.index(open_id) + 1, open_id, max(filter(None, supplied)))
         return Look(len(look_ids) + 1, evidence_hash)
+
+    @cached_property
+    def first_shown(self) -> DecisionRow | None:
+        return next(filter(self._showed_results, self.ledger.decisions), None)
 
     @cached_property
     def is_preregistered(self) -> bool:
         """The rule was in force, for this candidate and a family no larger, when its first result was shown."""
-        first_shown = next(filter(self._showed_results, self.ledger.decisions), None)
+        first_shown = self.first_shown
         return first_shown is None or any(
             plan_hash in first_shown["plans_in_force"]
             for plan_hash, stored in self.plans_with_this_rule.items()
             if stored.select([self.candidate]) and stored.family_size <= self.plan.family_size
         )
 
-    def has_passed_until_now(self) -> bool:
-        """A pass that needed `post_hoc` says nothing once that key is gone."""
-        own = [row for row in self.looks if self._has_these_models(row) and not (row["post_hoc"] and has_passed(row))]
-        return bool(own) and has_passed(own[-1])
+    def keeps_its_pass(self, look: Look, blocks: Sequence[RuleBlock]) -> bool:
+        """Whether it has passed until now. A pass that needed `post_hoc` says nothing once that key is gone."""
+        own = [
+            row
+            for row in self.own
+            if (row["look"] or row["stopped"]) and self.is_related(row) and self._has_these_models(row)
+            if not (row["post_hoc"] and has_passed(row))
+        ]
+        if own and has_passed(own[-1]):
+            return True
+        # A look is one judgment, however often it is interrupted by gaps or by a rule that is then restored.
+        before = list(takewhile(lambda row: look_id_of(row) != look.look_id, own))
+        is_one_look = all(look_id_of(row) == look.look_id for row in own[len(before) :])
+        is_only_late = all(block.code is Block.NO_LOOKS_LEFT for block in blocks)
+        return is_only_late and is_one_look and bool(before) and has_passed(before[-1])
 
     def second_chances(self, look: Look) -> Iterator[RuleBlock]:
         """The ways in which this comparison would be a further try at a pass."""
@@ -157,13 +179,8 @@ class _Past:
             one_of_each = list({look_id_of(row): row["comparison_id"] for row in self.looks}.values())
             reason = f"this is look {look.number}, and the plan allows {self.plan.looks}"
             yield RuleBlock(Block.NO_LOOKS_LEFT, reason, one_of_each[: look.number - self.plan.looks])
-        looks = list(filter(self._has_these_models, self.looks))
-        hashes = [row["evidence_hash"] for row in looks]
-        since = looks[hashes.index(self.evidence.evidence_hash) :] if self.evidence.evidence_hash in hashes else []
         withdrawn = [
-            row["comparison_id"]
-            for row in since
-            if row["evidence_hash"] != self.evidence.evidence_hash and not has_passed(row) and self._lost_a_run(row)
+            row["comparison_id"] for row in self._later_evidence(look) if not has_passed(row) and self._lost_a_run(row)
         ]
         if withdrawn:
             yield RuleBlock(Block.EVIDENCE_WITHDRAWN, "later evidence, which is gone now, didn't pass", withdrawn)
@@ -181,6 +198,21 @@ class _Past:
         ]
         if broken:
             yield RuleBlock(Block.STOP_RULE_BROKEN, "an earlier run of this candidate broke a stop rule", broken)
+
+    def _later_evidence(self, look: Look) -> Iterator[DecisionRow]:
+        """Other looks since this one began, and fuller states of this one."""
+        look_began = scores_seen = False
+        for row in filter(self._has_these_models, self.looks):
+            is_this_look = look_id_of(row) == look.look_id
+            look_began |= is_this_look
+            if row["evidence_hash"] == self.evidence.evidence_hash:
+                scores_seen = True
+            elif scores_seen or (look_began and not is_this_look):
+                yield row
+
+    def _judged_these_runs(self, row: DecisionRow) -> bool:
+        judged = {*row["baseline_run_ids"], *row["candidate_run_ids"]}
+        return judged == self.run_ids and set(row["first_baseline_run_ids"] or ()) == self.first_run_ids
 
     def _has_these_models(self, row: DecisionRow) -> bool:
         return (row["baseline"], row["candidate"]) == (self.baseline, self.candidate)

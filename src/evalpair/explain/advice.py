@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalpair.decide import Decided
 from evalpair.decide.blocks import Block
 from evalpair.decide.gates import Gate
-from evalpair.decide.looks import RuleBlock, Standing
+from evalpair.decide.looks import Standing
 from evalpair.explain.sizing import size_advice
 from evalpair.phrases import count
 from evalpair.plan import Plan
@@ -49,8 +49,8 @@ def advise(decided: Decided) -> str:
     steps = list(dict.fromkeys(_remedy(plan, gate, has_record, can_look_again) for gate in undecided[:GATES_ADVISED]))
     if len(undecided) > GATES_ADVISED:
         steps.append(f"`evalpair power` sizes all {len(undecided)} undecided gates.")
-    if standing.blocks:
-        return " ".join([*steps, *_ways_past(standing.blocks)])
+    if standing.blocks or _has_an_edited_rule(plan, standing):
+        return " ".join([*steps, *_ways_past(plan, standing)])
     return " ".join([*steps, _route(plan, undecided, standing, comparison.comparison_id)])
 
 
@@ -87,13 +87,20 @@ def _missing_rows(gate: Gate) -> tuple[int, int]:
     return sum(sum(side.values()) - side["ok"] for side in sides) - n_timeouts, n_timeouts
 
 
-def _ways_past(blocks: Sequence[RuleBlock]) -> Iterator[str]:
+def _has_an_edited_rule(plan: Plan, standing: Standing) -> bool:
+    """An earlier pass excuses that only once, so further evidence couldn't pass under it."""
+    return standing.preregistered is False and not plan.post_hoc
+
+
+def _ways_past(plan: Plan, standing: Standing) -> Iterator[str]:
+    blocks = standing.blocks
     codes = {block.code for block in blocks}
     if Block.INCOMPLETE in codes:
         yield "Complete the runs: each planned unit needs a result, and no row may be pending."
         return
-    if Block.RULE_CHANGED in codes:
-        yield "Restore the plan's earlier rule to have this candidate judged by it."
+    if Block.RULE_CHANGED in codes or _has_an_edited_rule(plan, standing):
+        version = f" (version {standing.first_plan_hash} in the `plans` view)" if standing.first_plan_hash else ""
+        yield f"Restore the plan's earlier rule{version} to have this candidate judged by it."
     if voidable := list(dict.fromkeys(one for block in blocks for one in block.cured_by_voiding)):
         yield (
             "If the earlier run was mis-filed or had only half arrived, say so: "
@@ -104,7 +111,10 @@ def _ways_past(blocks: Sequence[RuleBlock]) -> Iterator[str]:
 
 def _can_look_again(plan: Plan, standing: Standing) -> bool:
     return bool(plan.post_hoc) or (
-        not standing.blocks and standing.look is not None and standing.look.number < plan.looks
+        not standing.blocks
+        and bool(standing.preregistered)
+        and standing.look is not None
+        and standing.look.number < plan.looks
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
+from evalpair.decide.evidence import are_the_same_runs
 from evalpair.hashing import digest
 from evalpair.pipeline.outcome import Waiting
 from evalpair.plan import Plan
@@ -70,9 +71,8 @@ class _DueFinder:
 
     def _due(self, plan: Plan, model: str, first_baseline: str | None) -> DueComparison | str | None:
         inputs = self.inventory.inputs(plan, model, first_baseline)
-        voids = [row["comparison_id"] for row in self.ledger.voids if row["candidate"] == model]
         sides = [(side.model, side.run_ids, side.unreadable) for side in inputs.sides]
-        inputs_hash = digest(plan.analysis_hash, sides, *voids)
+        inputs_hash = digest(plan.analysis_hash, sides, *self._voids_concerning(model))
         last = self.in_force.newest.get(ComparisonKey(plan.name, plan.baseline, model))
         if last and last["inputs_hash"] == inputs_hash and not self.in_force.lapse_of(last):
             return None
@@ -88,6 +88,23 @@ class _DueFinder:
                 )
         # The id is chained to the last one, so that inputs which change back still give a new comparison.
         return DueComparison(plan, inputs, inputs_hash, digest(inputs_hash, last and last["comparison_id"]))
+
+    def _voids_concerning(self, model: str) -> list[str]:
+        """Its own, and later ones of any model under whose name the same runs were judged: it shares that past."""
+        if not self.ledger.voids:
+            return []
+        own = [row for row in self.ledger.decisions if row["candidate"] == model]
+        voided_models = {void["candidate"] for void in self.ledger.voids}
+        shared_since: dict[str, int] = {}
+        for row in (row for row in self.ledger.decisions if row["candidate"] in voided_models):
+            copies = (one for one in own if are_the_same_runs(one["candidate_contents"], row["candidate_contents"]))
+            if copy := next(copies, None):
+                shared_since.setdefault(row["candidate"], max(copy["commit"], row["commit"]))
+        return [
+            void["comparison_id"]
+            for void in self.ledger.voids
+            if void["candidate"] == model or void["commit"] > shared_since.get(void["candidate"], void["commit"])
+        ]
 
     def _why_it_has_no_runs(self, model: str) -> str:
         if any(self.ledger.runs_by_id[run_id]["model"] == model for run_id in self.inventory.withdrawn):
