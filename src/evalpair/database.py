@@ -4,6 +4,9 @@ import os
 
 import duckdb
 
+# DuckDB splits a glob at each backslash, so one is written as "no other printable character".
+_BACKSLASH = "[!]-~ -[]"
+
 
 def connect() -> duckdb.DuckDBPyConnection:
     # Nothing is downloaded on a query's behalf, and nothing spills into the current folder.
@@ -23,4 +26,6 @@ def identifier(name: str) -> str:
 def glob_literal(path: os.PathLike[str], pattern: str = "") -> str:
     """DuckDB treats every path as a glob, so `run[1].csv` needs escaping."""
     escaped = "".join(f"[{char}]" if char in "[*?" else char for char in os.fspath(path))
+    if os.sep == "/" and (pattern or escaped != os.fspath(path)):
+        escaped = escaped.replace("\\", _BACKSLASH)
     return literal(escaped + pattern)

@@ -23,6 +23,10 @@ class StoreError(EvalpairError):
     """The workspace can't be read or written."""
 
 
+class DamageError(StoreError):
+    """Something that was stored is lost, or is no longer what was written. Trying again won't help."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name, list(known), n=1)
     return f" Did you mean '{close[0]}'?" if close else ""

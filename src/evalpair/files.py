@@ -1,5 +1,6 @@
 """Writes that either happen whole or not at all."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -7,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 
-def replace_file(path: Path, content: str | bytes, mode: int = 0o666) -> None:
+def replace_file(path: Path, content: str | bytes, mode: int = 0o666, is_durable: bool = True) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
             stream.write(content.encode() if isinstance(content, str) else content)
             stream.flush()
-            os.fsync(stream.fileno())
+            if is_durable:
+                os.fsync(stream.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -28,14 +30,38 @@ def read_state(path: Path) -> Any:
         return None
 
 
+def sealed(content: Any) -> str:
+    """JSON that begins with the hash of the rest of itself."""
+    rest = f' "content": {json.dumps(content)}}}\n'
+    return _seal_of(rest.encode()) + rest
+
+
+def read_sealed(path: Path) -> Any:
+    """What was sealed, or None if the file is absent or any bit of it has changed."""
+    try:
+        text = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    length = len(_seal_of(b""))
+    return json.loads(text)["content"] if text[:length] == _seal_of(text[length:]).encode() else None
+
+
+def _seal_of(rest: bytes) -> str:
+    return f'{{"sha256": "{hashlib.sha256(rest).hexdigest()}",'
+
+
 def is_locked(path: Path) -> bool:
-    from filelock import FileLock, Timeout  # slow to import, and `sql` has no use for it
+    """Writes nothing, so it works in a read-only folder."""
+    import fcntl  # Windows lacks it, and can still compare files
 
     try:
-        with FileLock(path).acquire(blocking=False):
-            return False
-    except Timeout:
+        with path.open("rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
         return True
+    except FileNotFoundError:
+        pass
+    return False
 
 
 def publish_folder(draft: Path, destination: Path) -> None:

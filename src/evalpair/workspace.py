@@ -54,5 +54,16 @@ class Workspace:
     def run_lock(self) -> Path:
         return self.state / "run.lock"
 
+    def is_writable(self) -> bool:
+        homes = [folder if folder.exists() else self.root for folder in (self.store, self.state)]
+        return all(os.access(folder, os.W_OK) for folder in homes)
+
+    def require_writable(self) -> None:
+        if not self.is_writable():
+            raise StoreError(
+                f"The workspace {self.root} is read-only, and this command must write to it. "
+                "Ask for write access, or work in a copy."
+            )
+
     def plan_files(self) -> list[Path]:
         return sorted(path for path in self.plans.glob("[!.]*") if path.suffix.lower() in (".yaml", ".yml"))

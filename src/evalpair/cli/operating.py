@@ -27,6 +27,7 @@ def serve(port: int, workspace: Workspace, **overrides: str | None) -> None:
     from evalpair.flows.serving import serve as serve_workspace
     from evalpair.settings import load_settings
 
+    workspace.require_writable()
     with suppress(KeyboardInterrupt):
         serve_workspace(workspace, load_settings(workspace, **overrides), port, click.echo)
 
@@ -44,6 +45,7 @@ def release(model: str, paths: tuple[Path, ...], workspace: Workspace, **flags: 
     from evalpair.store.commits import Store
 
     model = model_name(model)
+    workspace.require_writable()
     record_release(Store(workspace), model)
     try:
         if paths:

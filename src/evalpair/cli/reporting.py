@@ -3,6 +3,7 @@
 An ID can be shortened to its first characters. A candidate's name stands for its latest decision.
 """
 
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -101,6 +102,11 @@ def report(comparison_id: str | None, format: str | None, output: Path | None, w
     if format or output:
         output = output or Path("-")
         _write(output, render(dossiers_of(store, [decision]), format or format_of(output)))
+    elif not workspace.is_writable():
+        page = render(dossiers_of(store, [decision]), "html")
+        path = Path(tempfile.mkdtemp(prefix="evalpair-report-")) / f"{decision['comparison_id']}.html"
+        _write(path, page)
+        click.echo(path)
     else:
         write_reports(store, [decision])
         click.echo(workspace.reports / f"{decision['comparison_id']}.html")

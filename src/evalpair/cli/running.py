@@ -62,6 +62,7 @@ def run_once(workspace: Workspace, no_prefect: bool) -> "Outcome":
     from evalpair.store.folders import Folders
 
     Folders(workspace).check_format()
+    workspace.require_writable()
     with progress() as announce, LocalRunner(announce) as runner:
         return run_workspace(workspace, runner) if no_prefect else run_flow(workspace, announce)
 

@@ -31,7 +31,7 @@ from evalpair.version import VERSION
 from evalpair.views import COMPARISON_VIEWS
 
 # Gives the moves that an earlier comparison, named by its id, made on these units.
-EarlierMoves = Callable[[str, Collection[str]], Collection[Move]]
+EarlierMoves = Callable[[str, Collection[str]], Collection[Move] | None]
 
 
 def explain(decided: Decided, earlier_moves: EarlierMoves | None = None) -> Tables:
@@ -53,7 +53,8 @@ def explain(decided: Decided, earlier_moves: EarlierMoves | None = None) -> Tabl
     if earlier_moves and decided.standing.previous_id:
         queue = rows["inspection_queue"]
         earlier = earlier_moves(decided.standing.previous_id, {entry["unit_id"] for entry in queue})
-        rows["inspection_queue"] = [entry | {"is_new": move_of(entry) not in earlier} for entry in queue]
+        if earlier is not None:
+            rows["inspection_queue"] = [entry | {"is_new": move_of(entry) not in earlier} for entry in queue]
     rows["results"] = results.with_adjusted_monitors(rows["results"])
     rows["gates"] = [gate.row() for gate in decided.gates]
     rows["costs"] = cost_rows(verified.resources, plan.alpha)

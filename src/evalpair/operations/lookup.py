@@ -28,7 +28,8 @@ def _newest_of_candidate(ledger: Ledger, candidate: str) -> list[DecisionRow]:
     """One for each plan. A decision against the plan's present baseline comes before a newer one against another."""
 
     def is_of_this_round(row: DecisionRow) -> bool:
-        return row["baseline"] == ledger.plans_by_hash[ledger.plan_rows_in_force[row["plan"]]["plan_hash"]].baseline
+        stored = ledger.plan_rows_in_force.get(row["plan"])
+        return stored is not None and row["baseline"] == ledger.plans_by_hash[stored["plan_hash"]].baseline
 
     own = sorted((row for row in ledger.decisions if row["candidate"] == candidate), key=is_of_this_round)
     return list({row["plan"]: row for row in own}.values())

@@ -25,6 +25,7 @@ def promote(
     store: Store, model: str, plan_name: str | None, promoted_by: str, reason: str
 ) -> tuple[PromotionRow, Path]:
     """Rewrites `baseline:` in the plan's file, so that the file always says what is in force."""
+    store.workspace.require_writable()
     with FileLock(store.workspace.run_lock):  # a run in between would begin the round with no name on it
         store.refresh()
         models = Inventory(store.ledger).models

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import TypedDict
 
 from evalpair.errors import PlanError
 from evalpair.files import is_locked
+from evalpair.pipeline.damage import RECORD_IS_INCOMPLETE, damage_problems, why_it_waits
 from evalpair.pipeline.due import due_comparisons
 from evalpair.pipeline.ingest import unreadable_files
 from evalpair.pipeline.outcome import Outcome, Problem, Waiting, flow_problems, last_outcome, unchanged_outcome
@@ -15,6 +17,7 @@ from evalpair.rows.keys import Decision
 from evalpair.rows.ledger import SignedDecisionRow
 from evalpair.settings import load_settings
 from evalpair.store.commits import Store
+from evalpair.store.items import file_name
 from evalpair.workspace import Workspace
 
 
@@ -44,9 +47,17 @@ class Status:
 def status_of(workspace: Workspace) -> Status:
     store, last = Store(workspace), last_outcome(workspace) or Outcome()
     plans, problems = load_plans(workspace)
+    damage = damage_problems(store)
     comparisons, waiting = due_comparisons(store.ledger, plans)
     is_up_to_date = unchanged_outcome(workspace) is not None
     reasons = {(item.plan, item.candidate): item.reason for item in last.waiting if is_up_to_date}
+    damaged = {Path(problem.source).name for problem in damage}
+    for one in comparisons:
+        key, sides = (one.plan.name, one.inputs.candidate.model), one.inputs.sides
+        if store.ledger.open_gaps:
+            reasons[key] = RECORD_IS_INCOMPLETE
+        elif run_ids := [run_id for side in sides for run_id in side.run_ids if file_name(run_id) in damaged]:
+            reasons[key] = why_it_waits(store.ledger, run_ids[0])
     due = [(one.plan.name, one.inputs.candidate.model) for one in comparisons]
     waiting += [Waiting(*key, reasons.get(key, "it has new evidence, for the next run to judge")) for key in due]
     held_up, in_force = {(item.plan, item.candidate) for item in waiting}, DecisionsInForce(store.ledger)
@@ -64,7 +75,7 @@ def status_of(workspace: Workspace) -> Status:
         for row in in_force.rows()
         if any(plan.name == row["plan"] for plan in plans)
     ]
-    problems += unreadable_files(store) + flow_problems(workspace)
+    problems += unreadable_files(store) + damage + flow_problems(workspace)
     try:
         load_settings(workspace)
     except PlanError as error:

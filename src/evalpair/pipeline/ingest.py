@@ -15,6 +15,7 @@ from evalpair.record.inventory import Inventory
 from evalpair.rows.ledger import RunRow, SourceRow
 from evalpair.settings import load_settings
 from evalpair.store.commits import Store
+from evalpair.store.scan import scan
 
 BYTES_PER_COMMIT = 150 * 2**20
 
@@ -37,6 +38,7 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> tuple[int, list[str]]:
         for entry in entries
         if not (row := known.get((entry.name, entry.model))) or row["stamp"] != entry.stamp(row["unreadable"] != "[]")
     ]
+    _mend_from(store, entries, known)
     # The runs of a deleted file stay in force, so an inbox can be emptied. Its errors go with it.
     present = {(entry.name, entry.model) for entry in entries}
     rows = [
@@ -58,6 +60,15 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> tuple[int, list[str]]:
             rows, runs = [], []
     n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
     return n_new_runs, [str(path) for path in ignored]
+
+
+def _mend_from(store: Store, entries: Sequence[Entry], known: Mapping[tuple[str, str], SourceRow]) -> None:
+    """Reads again the originals of damaged runs. That is no new filing, so it adds no row."""
+    paths = {damage.path for damage in scan(store.folders, ["items"])}
+    damaged = {run["run_id"] for run in store.ledger.runs if paths and paths & store.paths_of(run)}
+    originals = {key for key, row in known.items() if damaged.intersection(row["run_ids"])}
+    for _, runs, _ in read_all([entry for entry in entries if (entry.name, entry.model) in originals]):
+        store.mend(runs)
 
 
 def _under_merged_names(known: Mapping[tuple[str, str], SourceRow], entries: Sequence[Entry]) -> list[SourceRow]:

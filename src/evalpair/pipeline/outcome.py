@@ -1,11 +1,10 @@
 """What a run of a workspace did, and what it left. Light to import."""
 
-import json
 import os
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 
-from evalpair.files import read_state, replace_file, state_of
+from evalpair.files import read_sealed, replace_file, sealed, state_of
 from evalpair.hashing import digest
 from evalpair.phrases import count, listing
 from evalpair.store.catalog import is_current
@@ -65,18 +64,18 @@ def inputs_state(workspace: Workspace) -> str:
     return digest(VERSION, states)
 
 
-def whole_state(inputs: str, n_stored_inputs: int) -> str:
-    return digest(inputs, n_stored_inputs)
+def whole_state(inputs: str, n_stored_inputs: int, losses: str) -> str:
+    return digest(inputs, n_stored_inputs, losses)
 
 
 def save_outcome(workspace: Workspace, outcome: Outcome) -> Outcome:
     ended = replace(outcome, ended_at=datetime.now(UTC).isoformat(timespec="seconds"))
-    replace_file(workspace.state / "last_run.json", json.dumps(asdict(ended)))
+    replace_file(workspace.state / "last_run.json", sealed(asdict(ended)))
     return ended
 
 
 def last_outcome(workspace: Workspace) -> Outcome | None:
-    if not (fields := read_state(workspace.state / "last_run.json")):
+    if not (fields := read_sealed(workspace.state / "last_run.json")):
         return None
     waiting, problems = ([Waiting(**row) for row in fields["waiting"]], [Problem(**row) for row in fields["problems"]])
     return Outcome(**fields | {"waiting": waiting, "problems": problems})
@@ -84,11 +83,11 @@ def last_outcome(workspace: Workspace) -> Outcome | None:
 
 def save_flow_problems(workspace: Workspace, problems: list[Problem]) -> None:
     """Those of events and notifications, which no file or plan would show again."""
-    replace_file(workspace.state / "flow_problems.json", json.dumps([*map(asdict, problems)]))
+    replace_file(workspace.state / "flow_problems.json", sealed([*map(asdict, problems)]))
 
 
 def flow_problems(workspace: Workspace) -> list[Problem]:
-    return [Problem(**row) for row in read_state(workspace.state / "flow_problems.json") or []]
+    return [Problem(**row) for row in read_sealed(workspace.state / "flow_problems.json") or []]
 
 
 def unchanged_outcome(workspace: Workspace) -> Outcome | None:
@@ -96,7 +95,9 @@ def unchanged_outcome(workspace: Workspace) -> Outcome | None:
     folders = Folders(workspace)
     folders.check_format()
     last = last_outcome(workspace)
-    state = whole_state(inputs_state(workspace), folders.n_inputs_indexed())
+    if folders.damage_flag.exists():
+        return None
+    state = whole_state(inputs_state(workspace), folders.marker().n_inputs, folders.state_of_losses())
     has_reports = (workspace.reports / "index.html").exists()
     if last and last.seen == state and folders.is_indexed() and is_current(folders) and has_reports:
         return replace(last, comparison_ids=[], n_new_runs=0)

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 from filelock import FileLock
 
+from evalpair.errors import DamageError
 from evalpair.files import read_state, replace_file
 from evalpair.hashing import digest
 from evalpair.record.in_force import DecisionsInForce
@@ -50,6 +52,7 @@ def dossiers_of(store: Store, decisions: Sequence[DecisionRow]) -> list[Dossier]
 def write_reports(store: Store, wanted: Sequence[DecisionRow] = ()) -> None:
     """Writes the reports of the wanted decisions, any that are absent or outdated, and the index."""
     folder = store.workspace.reports
+    store.workspace.require_writable()
     with FileLock(store.workspace.state / "reports.lock"):
         store.refresh()
         record, marker = _Record(store), folder / ".drawn.json"
@@ -59,19 +62,39 @@ def write_reports(store: Store, wanted: Sequence[DecisionRow] = ()) -> None:
         present = {path.stem for path in folder.glob("*.html")}
         # A report with no entry here was drawn before anything had happened to its decision.
         outdated = {one for one in present & set(states) if drawn.get(one, digest(Afterwards())) != states[one]}
-        due = store.decisions_among({row["comparison_id"] for row in wanted} | (linked - present) | outdated)
+        set_aside = {stem.removesuffix(".outdated") for stem in present}
+        absent = (linked | set_aside) - present
+        due = store.decisions_among({row["comparison_id"] for row in wanted} | absent | outdated)
         states["index"] = digest(sorted(linked), record.signed, lineage(store.ledger))
         if not due and "index" in present and drawn.get("index") == states["index"]:
             return
         (folder / "index.html").unlink(missing_ok=True)  # so that a crash below leaves no outdated one
         for _, together in groupby(due, key=lambda row: row["commit"]):
-            for dossier in _dossiers(store, record, list(together)):
+            for dossier in _dossiers_of_whole(store, record, list(together), wanted):
                 for format in reversed(FORMATS):  # the HTML comes last, since it marks the set as done
                     replace_file(folder / f"{dossier.decision['comparison_id']}.{format}", render([dossier], format))
         from evalpair.report.pages import index_page  # Matplotlib is slow to import
 
         replace_file(marker, json.dumps(states))
         replace_file(folder / "index.html", index_page(_overview(store, record)))
+
+
+def _dossiers_of_whole(
+    store: Store, record: _Record, decisions: Sequence[DecisionRow], wanted: Sequence[DecisionRow]
+) -> list[Dossier]:
+    """A report that can't be drawn again is set aside, since what it says may no longer be true."""
+    try:
+        return _dossiers(store, record, decisions)
+    except DamageError:
+        if len(decisions) > 1:
+            return [dossier for row in decisions for dossier in _dossiers_of_whole(store, record, [row], wanted)]
+        if decisions[0] in wanted:
+            raise
+    for format in FORMATS:
+        path = store.workspace.reports / f"{decisions[0]['comparison_id']}.{format}"
+        if path.exists():
+            path.replace(path.with_suffix(f".outdated.{format}"))
+    return []
 
 
 def _dossiers(store: Store, record: _Record, decisions: Sequence[DecisionRow]) -> list[Dossier]:
@@ -94,7 +117,10 @@ def _overview(store: Store, record: _Record) -> Overview:
         decisions = [
             row for row in in_force if (row["plan"], row["baseline"]) == (beginning["plan"], beginning["baseline"])
         ]
-        results = store.load_comparisons(decisions[-CANDIDATES_PLOTTED:], ["results"])["results"].to_pylist()
+        results = []
+        for _, together in groupby(decisions[-CANDIDATES_PLOTTED:], key=lambda row: row["commit"]):
+            with suppress(DamageError):
+                results += store.load_comparisons(list(together), ["results"])["results"].to_pylist()
         results = [row for row in results if row["delta"] is not None]
         gates = [row for row in results if row["test"] != "monitor"] or results
         newest = [row for row in gates if row["comparison_id"] == gates[-1]["comparison_id"]]

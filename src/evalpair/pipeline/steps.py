@@ -72,7 +72,9 @@ class Job(ABC, Generic[Written]):
         """`unwritten` holds the comparisons of this batch that were decided before this one."""
         return None
 
-    def moves_of(self, comparison_id: str, unit_ids: Collection[str], unwritten: Sequence[Tables]) -> Collection[Move]:
+    def moves_of(
+        self, comparison_id: str, unit_ids: Collection[str], unwritten: Sequence[Tables]
+    ) -> Collection[Move] | None:
         return ()
 
 

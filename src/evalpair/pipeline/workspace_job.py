@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from evalpair import tables
 from evalpair.decide import History
+from evalpair.errors import DamageError
 from evalpair.explain.queue import Move
-from evalpair.pipeline.due import batches, due_comparisons, load_comparisons
+from evalpair.pipeline.damage import RECORD_IS_INCOMPLETE, damage_problems, why_it_waits
+from evalpair.pipeline.due import DueComparison, batches, due_comparisons, load_comparisons
 from evalpair.pipeline.history import n_supplied_since, stored_moves
 from evalpair.pipeline.ingest import ingest_inbox, unreadable_files
 from evalpair.pipeline.outcome import Outcome, Waiting, inputs_state, whole_state
@@ -18,7 +20,7 @@ from evalpair.pipeline.steps import Ingested, Job, Written, run_steps
 from evalpair.record.ledger import Ledger
 from evalpair.store.commits import Store
 from evalpair.tables import Tables
-from evalpair.verify import Verified
+from evalpair.verify import PendingComparison, Verified
 from evalpair.workspace import Workspace
 
 
@@ -52,7 +54,9 @@ class StoreJob(Job[Written]):
         supplied_since = partial(n_supplied_since, self.store, verified)
         return History(replace(self.ledger, decisions=decisions), self._plans_in_force, supplied_since)
 
-    def moves_of(self, comparison_id: str, unit_ids: Collection[str], unwritten: Sequence[Tables]) -> Collection[Move]:
+    def moves_of(
+        self, comparison_id: str, unit_ids: Collection[str], unwritten: Sequence[Tables]
+    ) -> Collection[Move] | None:
         return stored_moves(self.store, comparison_id, unit_ids, unwritten)
 
 
@@ -61,6 +65,7 @@ class WorkspaceJob(StoreJob[list[str]]):
         self._plans, self._plan_problems = load_plans(workspace)
         super().__init__(Store(workspace), [plan.plan_hash for plan in self._plans])
         self.n_inputs_seen = -1
+        self.held_up: list[Waiting] = []  # by a damaged run
 
     def ingest(self) -> Ingested:
         store = self.store
@@ -68,8 +73,35 @@ class WorkspaceJob(StoreJob[list[str]]):
         n_new_runs, ignored = ingest_inbox(store, self._plans)
         due, waiting = due_comparisons(store.ledger, self._plans)
         self.n_inputs_seen = store.ledger.n_inputs
-        loaders = [partial(load_comparisons, store, batch) for batch in batches(store.ledger, due)]
+        if store.ledger.open_gaps:
+            waiting += [Waiting(one.plan.name, one.inputs.candidate.model, RECORD_IS_INCOMPLETE) for one in due]
+            due = []
+        loaders = [partial(self._load, batch) for batch in batches(store.ledger, due)]
         return Ingested(loaders, n_new_runs, waiting, [*unreadable_files(store), *self._plan_problems], ignored)
+
+    def _load(self, batch: Sequence[DueComparison]) -> list[PendingComparison]:
+        try:
+            return load_comparisons(self.store, batch)
+        except DamageError:
+            return load_comparisons(self.store, self._with_whole_runs(batch))
+
+    def _with_whole_runs(self, batch: Sequence[DueComparison]) -> list[DueComparison]:
+        @cache
+        def is_damaged(run_id: str) -> bool:
+            try:
+                self.store.load_run(self.ledger.runs_by_id[run_id])
+            except DamageError:
+                return True
+            return False
+
+        whole = []
+        for one in batch:
+            if damaged := [run_id for side in one.inputs.sides for run_id in side.run_ids if is_damaged(run_id)]:
+                reason = why_it_waits(self.ledger, damaged[0])
+                self.held_up.append(Waiting(one.plan.name, one.inputs.candidate.model, reason))
+            else:
+                whole.append(one)
+        return whole
 
     def write(self, decided: Sequence[Tables]) -> list[str]:
         """Stores the batch in one commit, and returns its comparisons' ids."""
@@ -84,12 +116,14 @@ def judge_workspace(workspace: Workspace, runner: Runner) -> Outcome:
     comparison_ids = [comparison_id for batch in finished.written for comparison_id in batch]
     runner.announce("Writing reports")
     runner.run(write_reports, job.store, after=finished.last_steps).result()
+    damage = damage_problems(job.store)
+    # The count is from the start, so the next run notices what `evalpair ingest` stored meanwhile.
+    state = whole_state(inputs, job.n_inputs_seen, job.store.folders.state_of_losses())
     return Outcome(
         comparison_ids,
         finished.ingested.n_new_runs,
-        list(finished.waiting),
-        list(finished.ingested.problems),
+        [*finished.waiting, *job.held_up],
+        [*finished.ingested.problems, *damage],
         list(finished.ingested.ignored),
-        # The count is from the start, so the next run notices what `evalpair ingest` stored meanwhile.
-        seen=whole_state(inputs, job.n_inputs_seen),
+        seen="" if damage or job.held_up else state,  # a file may be restored at any time
     )

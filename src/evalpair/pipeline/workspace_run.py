@@ -12,6 +12,7 @@ def run_workspace(workspace: Workspace, runner: Runner | None = None) -> Outcome
     if runner is None:
         with LocalRunner() as local:
             return run_workspace(workspace, local)
+    workspace.require_writable()
     workspace.state.mkdir(exist_ok=True)
     runner.announce("Waiting for another run to finish")
     with FileLock(workspace.run_lock):

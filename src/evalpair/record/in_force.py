@@ -11,7 +11,7 @@ from evalpair.rows.ledger import DecisionRow, SignedDecisionRow
 class Lapse(NamedTuple):
     """Why a decision is no longer in force."""
 
-    cause: Literal["voided", "run_removed", "judged_again", "new_evidence", "plan_changed", "not_earned"]
+    cause: Literal["voided", "run_removed", "judged_again", "new_evidence", "plan_changed", "not_earned", "rows_lost"]
     sentence: str
 
 
@@ -28,6 +28,8 @@ class DecisionsInForce:
         if void := self._ledger.voids_by_id.get(decision["comparison_id"]):
             return Lapse("voided", f"This comparison was voided: {void['reason'].rstrip('.')}.")
         used = {*decision["baseline_run_ids"], *decision["candidate_run_ids"]}
+        if self._may_rest_on_lost_rows(decision, used):
+            return Lapse("rows_lost", "Part of the record that bears on it is lost; see `evalpair check`.")
         if removed := sorted(used - self._inventory.in_force):
             run = self._ledger.runs_by_id[removed[0]]
             fate = "withdrawn" if run["run_id"] in self._inventory.withdrawn else "superseded"
@@ -50,6 +52,12 @@ class DecisionsInForce:
             now = newest["decision"] if newest and not self.lapse_of(newest) else None
             rows.append({**signature, "decision_now": now, "disagrees": now != signature["decision"]})
         return rows
+
+    def _may_rest_on_lost_rows(self, decision: DecisionRow, used: set[str]) -> bool:
+        ledger = self._ledger
+        if any(gap["commit"] >= decision["commit"] for gap in ledger.open_gaps):
+            return True
+        return decision["plan_hash"] not in ledger.plans_by_hash or not used <= ledger.runs_by_id.keys()
 
     def _has_new_evidence(self, decision: DecisionRow, used: set[str]) -> bool:
         inventory, models = self._inventory, (decision["baseline"], decision["candidate"])

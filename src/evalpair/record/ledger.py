@@ -1,10 +1,11 @@
 """The rows of the ledger views, oldest first."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypedDict, TypeVar
 
+from evalpair.errors import DamageError
 from evalpair.plan import Plan
 from evalpair.rows.keys import PASS
 from evalpair.rows.ledger import (
@@ -20,6 +21,20 @@ from evalpair.rows.ledger import (
 )
 
 _parsed_plan = lru_cache(1024)(Plan.from_stored)
+Value = TypeVar("Value")
+
+
+class Gap(TypedDict):
+    """Rows of one view that were stored, and that neither their commit nor the index holds now."""
+
+    commit: int
+    view: str
+    path: str
+
+
+class _ById(dict[str, Value]):
+    def __missing__(self, key: str) -> Value:
+        raise DamageError(f"The stored run or plan {key} is lost. `evalpair check` says what to restore.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +48,28 @@ class Ledger:
     voids: Sequence[VoidRow] = ()
     promotions: Sequence[PromotionRow] = ()
     losses: Sequence[LossRow] = ()
+    gaps: Sequence[Gap] = ()
+
+    @classmethod
+    def of(cls, rows: Mapping[str, Any], gaps: Sequence[Gap]) -> "Ledger":
+        """A file whose runs are lost counts as changed, so that it is read again."""
+        ledger = cls(**rows, gaps=gaps)
+        if not ledger.losses and not gaps:
+            return ledger
+        sources = list(ledger.sources)
+        for place, row in enumerate(sources):
+            if (held := [one for one in row["run_ids"] if one in ledger.runs_by_id]) != row["run_ids"]:
+                sources[place] = {**row, "run_ids": held, "stamp": f"lost-{place}"}
+        return replace(ledger, sources=sources)
+
+    @cached_property
+    def accepted_paths(self) -> set[str]:
+        return {row["path"] for row in self.losses}
+
+    @cached_property
+    def open_gaps(self) -> list[Gap]:
+        """Those that nobody has accepted. Each could hide a fail."""
+        return [gap for gap in self.gaps if gap["path"] not in self.accepted_paths]
 
     @property
     def n_inputs(self) -> int:
@@ -41,7 +78,7 @@ class Ledger:
 
     @cached_property
     def runs_by_id(self) -> dict[str, RunRow]:
-        return {row["run_id"]: row for row in self.runs}
+        return _ById({row["run_id"]: row for row in self.runs})
 
     @cached_property
     def voids_by_id(self) -> dict[str, VoidRow]:
@@ -53,7 +90,7 @@ class Ledger:
 
     @cached_property
     def plans_by_hash(self) -> dict[str, Plan]:
-        return {row["plan_hash"]: _parsed_plan(row["definition"]) for row in self.plans}
+        return _ById({row["plan_hash"]: _parsed_plan(row["definition"]) for row in self.plans})
 
     @cached_property
     def looks(self) -> list[DecisionRow]:

@@ -4,8 +4,11 @@ Runs never hold the catalog open: one idle client would lock them out. The SQL k
 """
 
 import re
+import shutil
+import tempfile
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -15,7 +18,9 @@ from evalpair.database import glob_literal, literal
 from evalpair.files import replace_file
 from evalpair.hashing import digest
 from evalpair.rows.keys import STATUSES
+from evalpair.store.damage import DamagedFileError
 from evalpair.store.folders import Folders
+from evalpair.store.scan import scan
 from evalpair.views import COMPARISON_VIEWS, INDEXED_VIEWS, STORED_VIEWS
 
 _SQL_TYPES = {
@@ -32,9 +37,9 @@ _SQL_TYPES = {
 def view_definitions(folders: Folders) -> dict[str, str]:
     """Each stands alone, so a query pays only for the views that it names."""
 
-    def committed(name: str) -> str:
+    def committed(name: str, options: str = "") -> str:
         files = glob_literal(folders.commits, f"/[0-9]*/{name}.parquet")
-        return f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
+        return f"read_parquet({files}, union_by_name = true, hive_partitioning = false{options})"
 
     def indexed(view: str) -> str:
         types = {name: _SQL_TYPES[kind] for name, (kind, _) in INDEXED_VIEWS[view].columns.items()}
@@ -61,8 +66,11 @@ def view_definitions(folders: Folders) -> dict[str, str]:
 
     published = f"comparison_id IN (SELECT comparison_id FROM {indexed('decisions')})"
     in_force = f"SELECT unnest(run_ids) FROM (SELECT run_ids FROM {latest('sources', 'source, folder_model')})"
-    runs = f"SELECT run_id, model, dataset, metrics, attributes FROM {indexed('runs')}"
-    rows = f"{committed('items-*')} JOIN ({runs}) USING (run_id)"
+    runs = f"""SELECT run_id, model, dataset, metrics, attributes, "commit" FROM {indexed("runs")}"""
+    # A run that was ingested again while its commit was lost has two files, once that commit is restored.
+    own_file = """printf('%08d/items-%s.parquet', "commit", run_id)"""
+    rows = f"{committed('items-*', ', filename = true')} JOIN ({runs}) USING (run_id)"
+    rows += f" WHERE ends_with(filename, {own_file})"
     cluster = "attribute_values[nullif(list_position(attributes, 'cluster'), 0)]"
     unit = f'run_id, model, dataset, unit_id, "repeat", {cluster} AS cluster'
     return {
@@ -84,16 +92,32 @@ def view_definitions(folders: Folders) -> dict[str, str]:
 def connect_for(folders: Folders, query: str) -> duckdb.DuckDBPyConnection:
     """A connection in memory, which works whoever holds the catalog open."""
     definitions = view_definitions(folders)
-    words = set(re.findall(r"\w+", query.lower()))
-    lists_views = not words.isdisjoint({"show", "information_schema", "duckdb_views", "duckdb_columns"})
     connection = database.connect()
-    _create(connection, definitions, definitions if lists_views else words & set(definitions) or definitions)
+    words = _words_of(query)
+    lists_views = not words.isdisjoint({"show", "information_schema", "duckdb_views", "duckdb_columns"})
+    named = words & set(definitions)
+    _create(connection, definitions, named)
+    for view in set(definitions) - named if lists_views or not named else ():
+        with suppress(duckdb.Error, UnicodeDecodeError):  # a damaged file mustn't block a query that doesn't name it
+            _create(connection, definitions, [view])
     return connection
+
+
+def kinds_read_by(query: str) -> set[str]:
+    """The kinds of stored file that a query may read directly, rather than through the index."""
+    words = _words_of(query)
+    return (words & set(COMPARISON_VIEWS)) - set(INDEXED_VIEWS) | ({"items"} if words & {"items", "scores"} else set())
+
+
+def _words_of(query: str) -> set[str]:
+    return set(re.findall(r"\w+", query.lower()))
 
 
 def is_current(folders: Folders) -> bool:
     marker = _marker(folders)
-    return folders.workspace.catalog.exists() and marker.exists() and marker.read_text() == _signature(folders)
+    return (
+        folders.workspace.catalog.exists() and marker.exists() and marker.read_bytes() == _signature(folders).encode()
+    )
 
 
 def refresh_catalog(folders: Folders) -> None:
@@ -101,26 +125,30 @@ def refresh_catalog(folders: Folders) -> None:
     if is_current(folders):
         return
     catalog, definitions = folders.workspace.catalog, view_definitions(folders)
-    draft = folders.workspace.state / "draft.duckdb"
-    for leftover in (draft, _log_of(draft)):
-        leftover.unlink(missing_ok=True)
-    try:
-        with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
-            _create(connection, definitions, definitions)
-            connection.execute("CHECKPOINT")  # closing would hide a failure to write
-    except (duckdb.OperationalError, duckdb.FatalException) as error:
-        raise OSError(f"{catalog} can't be written: {error}") from None
+    # DuckDB can't connect to every path that a workspace may have, such as one with `?` or a backslash.
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch) / "draft.duckdb"
+        try:
+            with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
+                _create(connection, definitions, definitions)
+                connection.execute("CHECKPOINT")  # closing would hide a failure to write
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            if damaged := scan(folders):
+                raise DamagedFileError(damaged[0]) from None
+            raise OSError(f"{catalog} can't be written: {error}") from None
+        content = draft.read_bytes()
     if catalog.exists() and _may_hold_own_work(catalog, definitions):
         aside = catalog.with_name(f"evalpair-{time.strftime('%Y%m%dT%H%M%S')}.duckdb")
         if _log_of(catalog).exists():
             _log_of(catalog).replace(_log_of(aside))
         catalog.replace(aside)
-    draft.replace(catalog)
+    replace_file(catalog, content)
     replace_file(_marker(folders), _signature(folders))
 
 
 def _create(connection: duckdb.DuckDBPyConnection, definitions: dict[str, str], views: Collection[str]) -> None:
-    connection.execute("".join(f"CREATE VIEW {view} AS {definitions[view]};" for view in views))
+    for view in views:
+        connection.execute(f"CREATE VIEW {view} AS {definitions[view]}")
 
 
 def _may_hold_own_work(catalog: Path, ours: Collection[str]) -> bool:
@@ -130,7 +158,10 @@ def _may_hold_own_work(catalog: Path, ours: Collection[str]) -> bool:
         UNION ALL SELECT function_name FROM duckdb_functions() WHERE NOT internal
     """
     try:
-        with duckdb.connect(catalog, read_only=True) as connection:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            duckdb.connect(shutil.copyfile(catalog, Path(scratch) / "copy.duckdb"), read_only=True) as connection,
+        ):
             return _log_of(catalog).exists() or any(name not in ours for (name,) in connection.sql(objects).fetchall())
     except duckdb.Error:
         return True

@@ -33,6 +33,10 @@ class PackedRun:
     file: pa.Buffer
 
 
+def file_name(run_id: str) -> str:
+    return f"items-{run_id}.parquet"
+
+
 def pack(run: Run) -> PackedRun:
     stream = pa.BufferOutputStream()
     parquet.write(_to_table(run), stream)
