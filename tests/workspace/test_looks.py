@@ -191,6 +191,9 @@ def test_reproduce_shows_a_changed_row(space, start):
     path = max(space.root.glob("store/commits/*/results.parquet"))
     table = pq.ParquetFile(path).read()
     pq.write_table(table.set_column(table.column_names.index("ci_low"), "ci_low", [[0.5]]), path)
+    assert space.cli("reproduce", decision["comparison_id"]).exit_code == 2
+    path.with_name("manifest.json").unlink()
+    space.cli("check", "--accept-loss", "Takes the changed file as it is")
     result = space.cli("reproduce", decision["comparison_id"])
     assert result.exit_code == 1
     assert "ci_low" in result.stdout

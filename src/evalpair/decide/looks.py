@@ -226,7 +226,9 @@ class _Past:
     def _showed_results(self, row: DecisionRow) -> bool:
         """Of this candidate on one of these datasets, or of these very scores under any name."""
         if row["candidate"] == self.candidate and row["comparison_id"] not in self.ledger.voids_by_id:
-            datasets = {self.ledger.runs_by_id[run_id]["dataset"] for run_id in row["candidate_run_ids"]}
+            runs = [self.ledger.runs_by_id.get(run_id) for run_id in row["candidate_run_ids"]]
+            # A run that is lost may have been on any dataset.
+            datasets = {name for run in runs for name in ([run["dataset"]] if run else self.datasets)}
             if (row["candidate_contents"] or row["stopped"]) and datasets & self.datasets:
                 return True
         baseline, candidate = self.evidence.baseline_contents, self.evidence.candidate_contents
@@ -241,7 +243,7 @@ class _Past:
         """A range is a fact where a gate needed one. Elsewhere it would only narrow an interval that has been seen."""
         if row["evidence_hash"] != self.evidence.evidence_hash or Block.WEAK_EVIDENCE not in (row["blocked_by"] or ()):
             return False
-        earlier = self.ledger.plans_by_hash[row["plan_hash"]]
+        earlier = self.ledger.plans_by_hash.get(row["plan_hash"], self.plan)
         ranges = [{(gate.name, gate.range) for gate in plan.metrics if gate.is_gate} for plan in (earlier, self.plan)]
         return row["plan_hash"] in self.plans_with_this_rule and ranges[0] != ranges[1]
 

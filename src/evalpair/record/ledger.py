@@ -1,7 +1,7 @@
 """The rows of the ledger views, oldest first."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, TypedDict, TypeVar
 

@@ -23,6 +23,7 @@ from evalpair.store.folders import Folders
 from evalpair.store.scan import scan
 from evalpair.views import COMPARISON_VIEWS, INDEXED_VIEWS, STORED_VIEWS
 
+_PLACE = {"sequence": "BIGINT", "commit": "BIGINT"}
 _SQL_TYPES = {
     "text": "VARCHAR",
     "json": "VARCHAR",
@@ -43,7 +44,7 @@ def view_definitions(folders: Folders) -> dict[str, str]:
 
     def indexed(view: str) -> str:
         types = {name: _SQL_TYPES[kind] for name, (kind, _) in INDEXED_VIEWS[view].columns.items()}
-        options = f"format = 'newline_delimited', hive_partitioning = false, columns = {types | {'sequence': 'BIGINT'}}"
+        options = f"format = 'newline_delimited', hive_partitioning = false, columns = {types | _PLACE}"
         return f"read_json({glob_literal(folders.index_file(view))}, {options})"
 
     def public(view: str) -> str:
@@ -114,6 +115,8 @@ def _words_of(query: str) -> set[str]:
 
 
 def is_current(folders: Folders) -> bool:
+    if not database.can_reach(folders.workspace.root):
+        return True  # no client could follow the views' paths, so there is no catalog to keep
     marker = _marker(folders)
     return (
         folders.workspace.catalog.exists() and marker.exists() and marker.read_bytes() == _signature(folders).encode()
@@ -125,7 +128,7 @@ def refresh_catalog(folders: Folders) -> None:
     if is_current(folders):
         return
     catalog, definitions = folders.workspace.catalog, view_definitions(folders)
-    # DuckDB can't connect to every path that a workspace may have, such as one with `?` or a backslash.
+    # DuckDB can't connect to every path that a workspace may have, such as one with `?`.
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch) / "draft.duckdb"
         try:

@@ -61,7 +61,7 @@ class Store:
         return self._index.ledger
 
     def commit(self, new: Mapping[str, pa.Table], runs: Sequence[items.PackedRun] = ()) -> set[str]:
-        """Stores the rows, and those runs that it doesn't hold yet, whose ids it returns. It mends those that it holds."""
+        """Stores the rows, mends the runs that it holds, and stores the others, whose ids it returns."""
         self.workspace.require_writable()
         self.mend(runs)
         with self._locked():
