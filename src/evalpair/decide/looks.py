@@ -11,7 +11,7 @@ from evalpair.decide.evidence import Evidence, are_the_same_runs, share_scores
 from evalpair.decide.gates import stop_gate_name
 from evalpair.errors import PlanError
 from evalpair.plan import Plan, build
-from evalpair.plan.facts import has_the_rule_of
+from evalpair.plan.facts import facts_that_sway_intervals, has_the_rule_of
 from evalpair.record.ledger import Ledger, has_passed
 from evalpair.rows.ledger import DecisionRow, VoidRow
 from evalpair.verify import Verified
@@ -173,8 +173,8 @@ class _Past:
         """The ways in which this comparison would be a further try at a pass."""
         if not self.is_preregistered:
             yield RuleBlock(Block.RULE_CHANGED, "this rule was stored after results of this candidate were known")
-        elif any(map(self._was_undecided_on_another_range, self.looks)):
-            yield RuleBlock(Block.RULE_CHANGED, "a range was declared after these results had left a gate undecided")
+        elif any(map(self._was_undecided_without_a_fact, self.looks)):
+            yield RuleBlock(Block.RULE_CHANGED, "the plan was edited after these results had left a gate undecided")
         if look.number > self.plan.looks:
             one_of_each = list({look_id_of(row): row["comparison_id"] for row in self.looks}.values())
             reason = f"this is look {look.number}, and the plan allows {self.plan.looks}"
@@ -239,13 +239,13 @@ class _Past:
             baseline, row["candidate_contents"]
         )
 
-    def _was_undecided_on_another_range(self, row: DecisionRow) -> bool:
-        """A range is a fact where a gate needed one. Elsewhere it would only narrow an interval that has been seen."""
-        if row["evidence_hash"] != self.evidence.evidence_hash or Block.WEAK_EVIDENCE not in (row["blocked_by"] or ()):
+    def _was_undecided_without_a_fact(self, row: DecisionRow) -> bool:
+        """A fact is free where a gate needed it. Elsewhere it could only narrow an interval that has been seen."""
+        is_same_evidence = row["evidence_hash"] == self.evidence.evidence_hash or self._judged_these_runs(row)
+        earlier = self.plans_with_this_rule.get(row["plan_hash"])
+        if not (earlier and is_same_evidence and Block.WEAK_EVIDENCE in (row["blocked_by"] or ())):
             return False
-        earlier = self.ledger.plans_by_hash.get(row["plan_hash"], self.plan)
-        ranges = [{(gate.name, gate.range) for gate in plan.metrics if gate.is_gate} for plan in (earlier, self.plan)]
-        return row["plan_hash"] in self.plans_with_this_rule and ranges[0] != ranges[1]
+        return facts_that_sway_intervals(earlier) != facts_that_sway_intervals(self.plan)
 
 
 def _is_as_written(plan: Plan, definition: str) -> bool:

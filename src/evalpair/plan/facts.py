@@ -24,6 +24,10 @@ def has_the_rule_of(plan: Plan, earlier: Plan) -> bool:
     )
 
 
+def facts_that_sway_intervals(plan: Plan) -> object:
+    return plan.derive, {(gate.name, gate.range) for gate in plan.metrics if gate.is_gate}
+
+
 def _gate_without_facts(gate: Fields) -> str:
     return digest({key: value for key, value in gate.items() if key not in _METRIC_FACTS})
 
