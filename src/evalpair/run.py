@@ -21,7 +21,7 @@ OK, UNGRADED, ERROR, TIMEOUT, PENDING = map(STATUSES.index, ("ok", "ungraded", "
 
 UNKNOWN_DATASET = ""  # a damaged file that might hold any dataset blocks them all
 
-COST, LATENCY, CLUSTER = "cost", "latency", "cluster"
+COST, LATENCY, CLUSTER, TRUTH = "cost", "latency", "cluster", "truth"
 # What a run spent. These are compared only when asked for, and never count as pass/fail.
 RESOURCES = (COST, LATENCY, "tokens")
 
@@ -69,8 +69,12 @@ class Run:
     attributes: dict[str, pa.Array] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
     directions: dict[str, str] = field(default_factory=dict)  # as the harness declares them
-    not_compared: dict[str, str] = field(default_factory=dict)  # metric -> why it has no scores
+    not_compared: dict[str, str] = field(default_factory=dict)  # a column that is no metric -> why
     groups: tuple[str, ...] = ()  # other names that select this dataset
+    unjudgeable: dict[str, str] = field(default_factory=dict)  # a harness's metric that can't be reproduced -> why
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # where the harness makes them certain
+    units: dict[str, str] = field(default_factory=dict)  # where the file states them, such as "%" or "s"
+    notes: tuple[str, ...] = ()  # sentences on what reading left out or settled by itself
 
     def score_or_gaps(self, metric: str | None) -> Score:
         """A run without the metric lacks a result in every row."""
@@ -100,6 +104,12 @@ class Run:
             self.directions,
             sorted(self.not_compared),
             self.groups,
+            # Format 1 lacked these, and its runs keep their ids.
+            *(
+                [sorted(self.unjudgeable), self.ranges, self.units]
+                if self.unjudgeable or self.ranges or self.units
+                else []
+            ),
         )
 
     @property

@@ -71,7 +71,9 @@ COMPARISON_VIEWS = {
     "delta_distributions": View("bin of unit deltas", comparison.DeltaBinRow, ResultColumns),
 }
 WORKSPACE_VIEWS = {
-    "runs": View("run, superseded ones too", ledger.RunRow),
+    "runs": View(
+        "run, superseded ones too", ledger.RunRow, None, dict.fromkeys(("unjudgeable", "ranges", "units"), "{}")
+    ),
     "sources": View("reading of a file; the latest for a path is in force", ledger.SourceRow),
     "releases": View("released model", ledger.ReleaseRow),
     "signatures": View(

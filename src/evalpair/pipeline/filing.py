@@ -116,7 +116,11 @@ def _layout_of_plans(plans: Sequence[Plan], model: str, dataset: str, defaults: 
         patterns = [pattern for rule in plan.metrics for pattern in rule.datasets or ["*"]]
         if not plan.columns.dataset and not any(matches(dataset, pattern) for pattern in patterns):
             continue
-        for key, meaning in [*plan.columns.model_dump(exclude_none=True).items(), *plan.statuses.items()]:
+        for key, meaning in [
+            *plan.columns.model_dump(exclude_none=True).items(),
+            *plan.statuses.items(),
+            *plan.grades.items(),
+        ]:
             other, earlier = claimed.setdefault(key, (plan.name, meaning))
             if earlier != meaning:
                 raise PlanError(

@@ -7,7 +7,7 @@ from evalpair.hashing import digest
 from evalpair.plan.model import Plan
 from evalpair.plan.stored import Fields
 
-_PLAN_FACTS = ("columns", "statuses", "derive", "absent")
+_PLAN_FACTS = ("columns", "statuses", "grades", "attributes", "derive", "absent")
 _METRIC_FACTS = ("direction", "range")
 
 
@@ -25,7 +25,7 @@ def has_the_rule_of(plan: Plan, earlier: Plan) -> bool:
 
 
 def facts_that_sway_intervals(plan: Plan) -> object:
-    return plan.derive, {(gate.name, gate.range) for gate in plan.metrics if gate.is_gate}
+    return plan.derive, plan.grades, plan.attributes, {(gate.name, gate.range) for gate in plan.metrics if gate.is_gate}
 
 
 def _gate_without_facts(gate: Fields) -> str:
@@ -36,6 +36,8 @@ def _only_gains(facts: tuple[str, ...], now: Fields, before: Fields) -> bool:
     def is_kept(key: str) -> bool:
         if key in facts and isinstance(now.get(key), dict):
             return before.get(key, {}).items() <= now[key].items()
+        if key == "attributes":
+            return set(before.get(key, ())) <= set(now.get(key, ()))
         return now.get(key) == before.get(key) or (key in facts and key not in before)
 
     return all(map(is_kept, now | before))

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from evalpair.plan.documents import Document, Names, Text
+from evalpair.plan.documents import Document, Names, Number, Text
 
 Status = Literal["ok", "error", "timeout", "ungraded", "pending"]
 # Any other format is the output of a harness.
@@ -18,6 +18,8 @@ class Columns(Document):
     cluster: Text | None = Field(default=None, description="Units that move together.")
     repeat: Text | None = Field(default=None, description="Tells a unit's repeats apart.")
     status: Text | None = Field(default=None, description="ok, error, timeout, ungraded or pending.")
+    error: Text | None = Field(default=None, description="Set where the item failed to run or to be graded.")
+    truth: Text | None = Field(default=None, description="The item's right answer; must match between runs.")
     cost: Text | None = Field(default=None, description="What the attempt cost.")
     latency: Text | None = Field(default=None, description="How long the attempt took.")
     input: Text | None = Field(default=None, description="The item's text; must match between runs.")
@@ -38,6 +40,7 @@ class Layout(Document):
     scores: Names = Field(default=[], description="Columns that must hold scores. Default: all that mostly do.")
     attributes: Names = Field(default=[], description="Columns that are labels, however they look.")
     statuses: dict[str, Status] = Field(default={}, description="What the file's own status words mean.")
+    grades: dict[str, Number] = Field(default={}, description="The score that each of the file's own words stands for.")
     settings: dict[str, str] = Field(default={}, description="What the run was made with, such as judge or threshold.")
     sheet: Text | None = Field(default=None, description="The sheet to read, where several hold tables.")
     encoding: Text = Field(default="utf-8", description="Encoding of text files that have no byte-order mark.")

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from evalpair.hashing import digest
-from evalpair.plan.documents import Document, Label, Names, Text
+from evalpair.plan.documents import Document, Label, Names, Number, Text
 from evalpair.plan.layout import Columns, Layout, Status
 from evalpair.plan.metric import ClusterColumn, Metric, Policy
 from evalpair.plan.stored import with_original_defaults, without_original_defaults
@@ -88,6 +88,8 @@ class Plan(Document):
     queue_size: int = Field(default=25, ge=1, le=1000, description="Units queued for each metric and reason.")
     columns: Columns = Field(default_factory=Columns, description="Columns by role, for the inbox's tables.")
     statuses: dict[str, Status] = Field(default={}, description="What the files' own status words mean.")
+    grades: dict[str, Number] = Field(default={}, description="The score that each of the files' own words stands for.")
+    attributes: Names = Field(default=[], description="Columns that are only labels, whatever their names suggest.")
     cost_covers: Text | None = Field(default=None, description="What cost includes: retries, tools, grading.")
     latency_covers: Text | None = Field(default=None, description="Where the clock starts and stops.")
     risks: Text | None = Field(default=None, description="What this eval doesn't cover.")
@@ -148,7 +150,9 @@ class Plan(Document):
     def layout(self) -> Layout:
         """What the plan says about reading files."""
         scores = [metric.name for metric in self.metrics] + [rule.column for rule in self.stop_rules]
-        return Layout(columns=self.columns, statuses=self.statuses, scores=scores)
+        return Layout(
+            columns=self.columns, statuses=self.statuses, grades=self.grades, attributes=self.attributes, scores=scores
+        )
 
     def select(self, models: Iterable[str]) -> list[str]:
         """The candidates among these models."""

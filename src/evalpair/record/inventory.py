@@ -86,7 +86,11 @@ class Inventory:
 
     def _listings(self, model: str) -> list[DatasetListing]:
         read = [
-            DatasetListing(row["dataset"], [*row["metrics"], *json.loads(row["not_compared"])], row["groups"])
+            DatasetListing(
+                row["dataset"],
+                [*row["metrics"], *json.loads(row["not_compared"]), *json.loads(row["unjudgeable"])],
+                row["groups"],
+            )
             for row in self.runs[model]
         ]
         return read + [

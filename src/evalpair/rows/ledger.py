@@ -67,9 +67,13 @@ class RunRow(LedgerPlace, total=False):
     metrics: Annotated[list[str], "Its columns."]
     attributes: Annotated[list[str], "Its columns."]
     directions: Annotated[Json, "Which way is better, where the harness says."]
-    not_compared: Annotated[Json, "Metrics that have no per-item scores, and why."]
+    not_compared: Annotated[Json, "Columns that are no metrics, and why."]
     groups: Annotated[list[str], "Harness groups that hold the dataset."]
     created_at: Annotated[datetime, "When it was ingested."]
+    unjudgeable: Annotated[Json, "Metrics whose totals the rows don't reproduce, and why."]
+    ranges: Annotated[Json, "The lowest and highest possible scores, where the harness makes them certain."]
+    units: Annotated[Json, "What scores are measured in, where the file says."]
+    notes: Annotated[list[str] | None, "What reading left out, or settled by itself."]
 
 
 class SourceRow(LedgerPlace, total=False):

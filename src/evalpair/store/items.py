@@ -60,6 +60,10 @@ def run_row(run: Run) -> RunRow:
         "not_compared": Json(json.dumps(run.not_compared, ensure_ascii=False)),
         "groups": list(run.groups),
         "created_at": datetime.now(UTC),
+        "unjudgeable": Json(json.dumps(run.unjudgeable, ensure_ascii=False)),
+        "ranges": Json(json.dumps(run.ranges)),
+        "units": Json(json.dumps(run.units, ensure_ascii=False)),
+        "notes": list(run.notes),
     }
 
 
@@ -97,4 +101,8 @@ def from_table(row: RunRow, table: pa.Table) -> Run:
         directions=json.loads(row["directions"]),
         not_compared=json.loads(row["not_compared"]),
         groups=tuple(row["groups"]),
+        unjudgeable=json.loads(row["unjudgeable"]),
+        ranges={name: (low, high) for name, (low, high) in json.loads(row["ranges"]).items()},
+        units=json.loads(row["units"]),
+        notes=tuple(row["notes"] or ()),
     )

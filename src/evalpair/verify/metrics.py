@@ -65,6 +65,9 @@ def slice_name(rule: Metric) -> str | None:
 
 def require_score(metric: str, aligned: AlignedDataset, side: MergedRuns) -> Score:
     for run in side.runs:
+        if name := find_metric(metric, run.unjudgeable):
+            message = f"'{metric}' of {side.model} can't be judged, since {run.unjudgeable[name]}."
+            raise plan_error("metric_unjudgeable", message, aligned.dataset)
         if name := find_metric(metric, run.not_compared):
             message = f"'{metric}' can't be compared: {run.not_compared[name]}."
             raise plan_error("metric_not_comparable", message, aligned.dataset)

@@ -32,7 +32,10 @@ class ModelRuns:
 
     @property
     def listings(self) -> list[DatasetListing]:
-        read = [DatasetListing(run.dataset, [*run.scores, *run.not_compared], run.groups) for run in self.runs]
+        read = [
+            DatasetListing(run.dataset, [*run.scores, *run.not_compared, *run.unjudgeable], run.groups)
+            for run in self.runs
+        ]
         return read + [DatasetListing(file.dataset, None, file.groups) for file in self.unreadable if file.dataset]
 
 
