@@ -35,7 +35,7 @@ def write_night(folder: Path) -> None:
                 id=[f"q{unit}" for unit in range(UNITS)]
             )
             table.to_csv(folder / "inbox" / model / f"set{dataset}.csv", index=False)
-    rules = ", ".join(f"{{name: {name}, margin: 0.02, reason: none}}" for name in NAMES)
+    rules = ", ".join(f"{{name: {name}, direction: higher, margin: 0.02, reason: none}}" for name in NAMES)
     (folder / "plans").mkdir()
     (folder / "plans" / "plan.yaml").write_text(
         f"{{name: night, owner: benchmark, baseline: old, candidates: new, metrics: [{rules}]}}"

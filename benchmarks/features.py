@@ -28,7 +28,7 @@ FORMATS: dict[str, tuple[Callable[..., object], Callable[..., pd.DataFrame]]] = 
 def table(n: int, seed: int, n_metrics: int = 1, **columns: object) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     columns.setdefault("id", [f"q{number}" for number in range(n)])
-    scores = {f"m{number}": rng.random(n) for number in range(n_metrics)}
+    scores = {f"pass@{number + 1}": rng.random(n) for number in range(n_metrics)}
     return pd.DataFrame(columns | scores).sample(frac=1, random_state=seed, ignore_index=True)
 
 

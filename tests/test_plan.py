@@ -7,6 +7,7 @@ from support import ROOT, plan_with, write
 
 from evalpair.errors import PlanError
 from evalpair.plan import Plan, build, plan_schema, read_document
+from evalpair.plan.facts import has_the_rule_of
 
 
 @pytest.mark.parametrize(
@@ -20,8 +21,7 @@ from evalpair.plan import Plan, build, plan_schema, read_document
         (plan_with(owner=None), "owner is required"),
         (plan_with({"test": "non_inferiority"}), "needs a margin"),
         (plan_with({"test": "superiority", "margin": 0.1}), "margin has no meaning"),
-        (plan_with({"relative_margin": 0.1}), "are for cost, latency or tokens"),
-        (plan_with({"name": "latency_ms"}), "direction must be given"),
+        (plan_with({"relative_margin": 0.1}), "direction: lower"),
         (plan_with({"direction": "lower", "floor": 1}), "Use ceiling"),
         (plan_with({"floor": 70, "range": [0, 1]}), "outside the range"),
         (plan_with(candidates=["small-*"]), "exact names"),
@@ -76,4 +76,4 @@ def test_a_changed_default_changes_new_plans_and_no_stored_one():
     assert later.rule_hash != today.rule_hash
     for definition in (today.model_dump_json(), today.model_dump_json(exclude_defaults=True)):  # formats 2 and 1
         stored = Later.from_stored(definition)
-        assert (stored.alpha, stored.plan_hash) == (0.025, today.plan_hash)
+        assert (stored.alpha, has_the_rule_of(stored, today)) == (0.025, True)

@@ -16,6 +16,7 @@ metrics:
     reason: The first passage matters less than having all of them in the context
     range: [0, 1]
   - name: rubric
+    direction: higher
     margin: 0.2
     reason: A tenth of the scale, which a fallback search can make up
     range: [0, 2]

@@ -21,7 +21,7 @@ def decision(compared):
 def test_any_failing_gate_fails_and_an_undecided_one_blocks():
     others = {"bad": outcomes(losses=90)[1], "unclear": outcomes(losses=40, gains=25)[1]}
     ours, theirs = frame(BASELINE, bad=BASELINE, unclear=BASELINE), frame(GOOD, **others)
-    rules = [{"name": name, "margin": 0.05} for name in ("score", "unclear", "bad")]
+    rules = [{"name": name, "margin": 0.05, "direction": "higher"} for name in ("score", "unclear", "bad")]
     assert [decision(judge(ours, theirs, *rules[:size])).decision for size in (1, 2, 3)] == [
         "pass",
         "inconclusive",
@@ -36,7 +36,10 @@ def test_monitors_never_block_and_are_holm_adjusted():
     ours = frame(BASELINE, a=BASELINE, b=BASELINE)
     theirs = frame(GOOD, a=outcomes(losses=6)[1], b=outcomes(losses=10)[1])
     compared = judge(
-        ours, theirs, {"margin": 0.05}, *({"name": name, "test": "monitor"} for name in ("a", "b", "absent"))
+        ours,
+        theirs,
+        {"margin": 0.05},
+        *({"name": name, "test": "monitor", "direction": "higher"} for name in ("a", "b", "absent")),
     )
     assert decision(compared).decision == "pass"
     assert compared.results.p_adjusted[1:].tolist() == [2**-5, 2 * 2**-9]

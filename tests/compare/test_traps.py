@@ -115,18 +115,13 @@ def test_five_seeds_are_never_superior():
     assert "too_few_units" in row["flags"]
 
 
-def test_a_rising_error_rate_never_passes():
-    ours, theirs = (frame(np.arange(2000) < n).rename(columns={"score": "error_rate"}) for n in (200, 300))
-    with pytest.raises(evalpair.EvalpairError, match="direction must be given"):
-        evalpair.compare(ours, theirs, margin=0.02)
-    assert result(ours, theirs, margin=0.02, direction="lower")["verdict"] == "inferior"
-
-
 def test_one_direction_is_refused_for_metrics_that_point_both_ways():
     table = frame([1, 0], error_rate=[0, 1])
-    with pytest.raises(evalpair.EvalpairError, match="error_rate=lower"):
-        evalpair.compare(table, table, direction="higher")
-    directions = evalpair.compare(table, table, direction={"error_rate": "lower"}).results.set_index("metric").direction
+    with pytest.raises(evalpair.EvalpairError, match="error_rate="):
+        evalpair.compare(table, table.copy(), metric=["score", "error_rate"], direction="higher")
+    directions = (
+        evalpair.compare(table, table.copy(), direction={"error_rate": "lower"}).results.set_index("metric").direction
+    )
     assert directions.to_dict() == {"score": "higher", "error_rate": "lower"}
 
 
@@ -161,16 +156,9 @@ def test_one_bad_candidate_does_not_stop_the_others():
     assert compared.results.alpha.tolist() == [0.0125]
 
 
-def test_a_numeric_label_is_not_taken_for_a_score():
-    ours, theirs = (frame(scores, turn=np.arange(400) % 3 + 1) for scores in outcomes(gains=60))
-    compared = evalpair.compare(ours, theirs)
-    assert compared.results.metric.tolist() == ["score"]
-    assert "'turn' is not compared" in " ".join(compared.checks.message)
-
-
 def test_a_broken_or_renamed_score_column_cannot_drop_out_of_the_decision():
-    ours, theirs = (frame(scores, other=scores) for scores in outcomes(gains=60))
-    assert evalpair.compare(ours, theirs.assign(other="ERROR")).decisions.decision[0] == "not_comparable"
+    ours, theirs = (frame(scores, f1=scores) for scores in outcomes(gains=60))
+    assert evalpair.compare(ours, theirs.assign(f1="ERROR")).decisions.decision[0] == "not_comparable"
     ours, theirs = (frame(scores, dataset="a") for scores in outcomes(gains=60))
     ours = pd.concat([ours, ours.assign(dataset="b").rename(columns={"score": "accuracy"})])
     theirs = pd.concat([theirs, theirs.assign(dataset="b")])

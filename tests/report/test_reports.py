@@ -179,7 +179,7 @@ def test_a_report_of_150_results_with_long_texts_is_under_3_mb(tmp_path):
         )
         for _ in range(2)
     ]
-    compared = evalpair.compare(*sides, margin=0.1, resamples=999)
+    compared = evalpair.compare(*sides, metric=list("abcde"), direction="higher", margin=0.1, resamples=999)
     compared.report(path := tmp_path / "report.html")
     assert len(compared.results) == 150
     assert path.stat().st_size < 3e6

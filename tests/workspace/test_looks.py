@@ -201,14 +201,14 @@ def test_reproduce_shows_a_changed_row(space, start):
 
 def test_a_comparison_that_fails_verification_is_no_free_look(space):
     space.plan({"margin": 0.05}, {"name": "typo", "margin": 0.05}, stop_rules=[{"column": "leak"}])
-    space.put("big", frame(BASELINE, other=BASELINE))
-    space.put("small", frame(GOOD, other=GOOD, leak=0))
-    space.put("small-leaky", frame(BETTER, other=BETTER, leak=1))
+    space.put("big", frame(BASELINE, f1=BASELINE))
+    space.put("small", frame(GOOD, f1=GOOD, leak=0))
+    space.put("small-leaky", frame(BETTER, f1=BETTER, leak=1))
     outcome = space.run()
     assert outcome["results"] == []
     assert ["already fails the stop rule" in row["summary"] for row in outcome["decisions"]] == [False, True]
-    space.plan({"margin": 0.05}, {"name": "other", "margin": 0.05}, stop_rules=[{"column": "leak"}])
-    space.put("small-leaky", frame(BETTER, other=BETTER, leak=0))
+    space.plan({"margin": 0.05}, {"name": "f1", "margin": 0.05}, stop_rules=[{"column": "leak"}])
+    space.put("small-leaky", frame(BETTER, f1=BETTER, leak=0))
     assert [row["decision"] for row in space.run()["decisions"]] == ["pass", "inconclusive"]
 
 

@@ -184,10 +184,10 @@ def test_an_edited_rule_keeps_the_passes_that_meet_it_and_grants_no_other(space,
 
 def test_a_range_that_missing_results_needed_is_no_new_rule(space):
     space.plan({"margin": 0.3})
-    space.put("big", BASELINE * 2 - 1)
-    space.put("small", with_gaps(BETTER * 2 - 1, gaps=np.arange(400) == 7))
+    space.put("big", BASELINE - 0.5)
+    space.put("small", with_gaps(BETTER - 0.5, gaps=np.arange(400) == 7))
     assert space.decide()["blocked_by"] == ["range_needed"]
-    space.plan({"margin": 0.3, "range": [-1, 1]})
+    space.plan({"margin": 0.3, "range": [-0.5, 0.5]})
     decision = space.decide()
     assert (facts(decision), decision["preregistered"]) == (("pass", 1, []), True)
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from evalpair.run import OK, RESOURCES, TIMEOUT, Score
-from evalpair.verify import PairedScores, Verified
+from evalpair.plan import Metric
+from evalpair.run import OK, TIMEOUT, Score
+from evalpair.verify import AlignedDataset, PairedScores, Verified
 from evalpair.verify.merged import MergedRuns
+from evalpair.verify.scores import score_of
 
 
 def n_supplied(before: Verified, now: Verified) -> int | None:
@@ -22,7 +24,7 @@ def n_supplied(before: Verified, now: Verified) -> int | None:
             return None
         for old_part, new_part in zip(old.parts, new.parts, strict=True):
             for old_side, new_side in zip(old_part.aligned.sides, new_part.aligned.sides, strict=True):
-                if (found := _n_supplied(new.rule.name, old_side, new_side)) is None:
+                if (found := _n_supplied(new.rule, old_part.aligned, new_part.aligned, old_side, new_side)) is None:
                     return None
                 place = new_side.model, new_part.aligned.dataset
                 supplied[place] = max(supplied.get(place, 0), found)
@@ -33,13 +35,13 @@ def _clusters(pairs: PairedScores) -> np.ndarray:
     return np.zeros(0) if pairs.clusters is None else pairs.clusters
 
 
-def _n_supplied(metric: str, old: MergedRuns, new: MergedRuns) -> int | None:
-    before, after = old.score(metric), new.score(metric)
-    if not (before and after and old.unit_ids.equals(new.unit_ids) and np.array_equal(old.repeats, new.repeats)):
+def _n_supplied(rule: Metric, was: AlignedDataset, now: AlignedDataset, old: MergedRuns, new: MergedRuns) -> int | None:
+    before, after = score_of(rule, was, old, []), score_of(rule, now, new, [])
+    if not (old.unit_ids.equals(new.unit_ids) and np.array_equal(old.repeats, new.repeats)):
         return None
     units = np.repeat(np.arange(len(old.unit_ids)), old.repeats)
     must_stay = _is_settled(before)
-    if metric.casefold() in RESOURCES:  # a retry has its own cost and latency
+    if rule.is_resource:  # a retry has its own cost and latency
         must_stay &= np.logical_and.reduce(
             [_is_settled(score) for score in filter(None, map(old.score, old.metric_names))]
         )

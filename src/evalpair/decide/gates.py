@@ -101,7 +101,7 @@ def _refused_gate(refusal: Refused, verified: Verified) -> Gate:
     else:
         name, kind, metric = verified.name(rule, refusal.dataset), _test_kind(rule), rule.name
     columns: GateRow = {"dataset": refusal.dataset, "metric": metric} if refusal.dataset else {"metric": metric}
-    return Gate(name, kind, refusal.finding.message, columns, Block.NOT_COMPARABLE)
+    return Gate(name, kind, " ".join(finding.message for finding in refusal.findings), columns, Block.NOT_COMPARABLE)
 
 
 def _test_kind(rule: Metric) -> str:
@@ -124,7 +124,7 @@ def _judge(
         return Gate(name, kind, message, columns, block, analysis)
 
     shown, missing = analysis.shown, count(analysis.pairs.n_missing, "unit")
-    if shown is None:
+    if shown is None or not analysis.pairs.has_a_pair:
         return undecided(Block.NO_RESULTS, "no unit has a result on both sides")
     if analysis.needs_range:
         return undecided(

@@ -174,7 +174,7 @@ class _Past:
         if not self.is_preregistered:
             yield RuleBlock(Block.RULE_CHANGED, "this rule was stored after results of this candidate were known")
         elif any(map(self._was_undecided_without_a_fact, self.looks)):
-            yield RuleBlock(Block.RULE_CHANGED, "the plan was edited after these results had left a gate undecided")
+            yield RuleBlock(Block.RULE_CHANGED, "the plan was edited after these results had kept a gate from passing")
         if look.number > self.plan.looks:
             one_of_each = list({look_id_of(row): row["comparison_id"] for row in self.looks}.values())
             reason = f"this is look {look.number}, and the plan allows {self.plan.looks}"
@@ -186,7 +186,7 @@ class _Past:
             yield RuleBlock(Block.EVIDENCE_WITHDRAWN, "later evidence, which is gone now, didn't pass", withdrawn)
 
     def broken_stop_rules(self) -> Iterator[RuleBlock]:
-        """A run that is still here speaks for itself."""
+        """Under another plan's stop rule, a run that is still here speaks for itself."""
         gates = set(map(stop_gate_name, self.plan.stop_rules))
         broken = [
             row["comparison_id"]
@@ -194,7 +194,7 @@ class _Past:
             if row["stopped"]
             and (row["candidate"] == self.candidate or self._has_these_runs(row))
             and not gates.isdisjoint(row["blocking_gates"])
-            and not self.run_ids.issuperset(row["candidate_run_ids"])
+            and (self.is_related(row) or not self.run_ids.issuperset(row["candidate_run_ids"]))
         ]
         if broken:
             yield RuleBlock(Block.STOP_RULE_BROKEN, "an earlier run of this candidate broke a stop rule", broken)
@@ -243,7 +243,8 @@ class _Past:
         """A fact is free where a gate needed it. Elsewhere it could only narrow an interval that has been seen."""
         is_same_evidence = row["evidence_hash"] == self.evidence.evidence_hash or self._judged_these_runs(row)
         earlier = self.plans_with_this_rule.get(row["plan_hash"])
-        if not (earlier and is_same_evidence and Block.WEAK_EVIDENCE in (row["blocked_by"] or ())):
+        was_judged = not {Block.WEAK_EVIDENCE, Block.GATE_FAILED}.isdisjoint(row["blocked_by"] or ())
+        if not (earlier and is_same_evidence and was_judged):
             return False
         return facts_that_sway_intervals(earlier) != facts_that_sway_intervals(self.plan)
 

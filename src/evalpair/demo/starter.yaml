@@ -30,4 +30,5 @@ metrics:
 # stop_rules:
 #   - column: privacy_leak
 #     max_count: 0
+#     severe: fail           # needed where the column holds words other than true/false or yes/no
 # rollback: How to go back to the baseline

@@ -27,6 +27,7 @@ from evalpair.rows.comparison import CheckRow, CostRow
 from evalpair.rows.keys import FAIL, PASS, Json, ResultColumns
 from evalpair.rows.ledger import DecisionRow
 from evalpair.tables import Tables
+from evalpair.verify import Finding
 from evalpair.version import VERSION
 from evalpair.views import COMPARISON_VIEWS
 
@@ -91,7 +92,9 @@ def _check_rows(estimates: ComparisonAnalysis[Estimate]) -> list[CheckRow]:
         *(finding for analysis in estimates.metrics for finding in analysis.findings),
         *verified.resources.findings,
     ]
-    unique = {(finding.code, finding.dataset, finding.message): finding for finding in findings}
+    unique: dict[tuple[str, str | None, str], Finding] = {}
+    for finding in findings:
+        unique.setdefault((finding.code, finding.dataset, finding.message), finding)
     return [
         {
             "dataset": finding.dataset,

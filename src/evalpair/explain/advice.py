@@ -11,7 +11,7 @@ from evalpair.phrases import count
 from evalpair.plan import Plan
 from evalpair.rows.keys import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS
 
-GATES_ADVISED = 3
+GATES_ADVISED, FIXES_ADVISED = 3, 20
 
 _FRESH_START = (
     "make fresh runs under a new model name that the plan's `candidates` covers; or add `post_hoc: <reason>` to the "
@@ -37,11 +37,11 @@ def advise(decided: Decided) -> str:
     if decided.decision == FAIL:
         return "Keep the baseline. The inspection queue lists the units where the candidate lost most."
     if decided.decision == NOT_COMPARABLE:
-        findings = [refusal.finding for refusal in decided.estimates.verified.refused]
+        findings = [finding for refusal in decided.estimates.verified.refused for finding in refusal.findings]
         fixes = list(
             dict.fromkeys(finding.next_step or "Fix the errors in `checks`, and run again." for finding in findings)
         )
-        return " ".join([*fixes[:GATES_ADVISED], *(["This spent no look."] if has_record else [])])
+        return " ".join([*fixes[:FIXES_ADVISED], *(["This spent no look."] if has_record else [])])
     if not decided.gates:
         return "Give a metric a test or a floor."
     undecided = [gate for gate in decided.gates if gate.status == INCONCLUSIVE]

@@ -7,11 +7,11 @@ import numpy as np
 
 from evalpair import stats
 from evalpair.rows.comparison import CostRow
-from evalpair.run import LATENCY, OK, UNGRADED, Floats, Indices, Score
+from evalpair.run import OK, UNGRADED, Floats, Indices, Score
 from evalpair.verify import PairedScores
-from evalpair.verify.metrics import require_score
 from evalpair.verify.pairs import UnitScores
 from evalpair.verify.resources import PairedResources
+from evalpair.verify.scores import score_of
 
 QUANTILES = {"latency_median": 0.5, "latency_p95": 0.95}
 
@@ -97,7 +97,7 @@ def _latency(pairs: PairedScores, alpha: float) -> Iterator[CostRow]:
         rows_pair_up = np.array_equal(aligned.baseline.repeats, aligned.candidate.repeats)
         repeats.append(aligned.baseline.repeats if rows_pair_up else np.ones_like(aligned.baseline.repeats))
         for found, side in zip(times, aligned.sides, strict=True):
-            values = require_score(LATENCY, aligned, side).values
+            values = score_of(pairs.rule, aligned, side, []).values
             recorded = Score(values, np.where(np.isnan(values), UNGRADED, OK).astype(np.int8))
             found.append(values if rows_pair_up else UnitScores.of(recorded, side.repeats).means)
     units = np.repeat(np.arange(len(pairs)), np.concatenate(repeats))

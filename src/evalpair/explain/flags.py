@@ -51,7 +51,10 @@ def flag_rows(
             f"The p of {number(test.p_value, limits=[2 * estimate.alpha])} and the interval {shown} "
             "disagree about zero, so the evidence for a change is borderline."
         )
-        yield flag("p_interval_disagree", message, f"The interval decides. {open_losses}", losses)
+        decider = "The interval decides."
+        if excludes_zero and pairs.rule.test == "superiority" and pairs.sign * estimate.delta > 0:
+            decider = "Superiority needs both, so the p blocks a pass."
+        yield flag("p_interval_disagree", message, f"{decider} {open_losses}", losses)
     if interval.method != "none" and pairs.sign * estimate.delta > 0 and not excludes_zero:
         message = f"The mean improved, but the interval {shown} also allows a loss."
         yield flag("wide_interval", message, f"Don't report it as a gain yet. {open_losses}", losses)

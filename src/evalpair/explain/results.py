@@ -33,7 +33,7 @@ def result_row(
         "cluster_by": pairs.cluster_by,
         "n_units": 0,
         "seed": plan.seed,
-        "statistic": rule.statistic,
+        "statistic": rule.statistic or "mean",
         "on_missing": analysis.treatment,
         "n_missing": pairs.n_missing,
         "verdict": INCONCLUSIVE if is_blocked else _verdict(analysis),

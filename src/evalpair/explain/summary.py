@@ -88,8 +88,12 @@ def _support(plan: Plan, gates: Sequence[Gate]) -> Iterator[str]:
             if analysis.pairs.n_missing and not analysis.policy
             else f"{claim}."
         )
-    if others := [gate.name for gate in gates if gate not in tests]:
+    if others := [_with_its_datasets(gate) for gate in gates if gate not in tests]:
         yield f"It {'also ' if tests else ''}meets {listing(others, GATES_DESCRIBED)}."
+
+
+def _with_its_datasets(gate: Gate) -> str:
+    return f"{gate.name} (on {gate.columns['dataset']})" if gate.kind == "stop_rule" else gate.name
 
 
 def _weakest(analysis: MetricAnalysis[Estimate]) -> Estimate:

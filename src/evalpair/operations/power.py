@@ -99,7 +99,7 @@ def _from_pilot(
     if others:
         raise PlanError("A pilot is one pair of runs. For a family of candidates, give its size with --candidates.")
     if refused:
-        raise PlanError(f"The pilot's runs can't be compared. {refused[0].finding.message}")
+        raise PlanError(f"The pilot's runs can't be compared. {refused[0].findings[0].message}")
     analyses = [
         analysis
         for analysis in summary.metrics

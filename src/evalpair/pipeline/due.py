@@ -13,7 +13,7 @@ from evalpair.record.in_force import DecisionsInForce
 from evalpair.record.inventory import Inputs, Inventory, ModelRunIds
 from evalpair.record.ledger import Ledger
 from evalpair.record.rounds import Round
-from evalpair.rows.keys import ComparisonKey
+from evalpair.rows.keys import NOT_COMPARABLE, ComparisonKey
 from evalpair.run import Run
 from evalpair.store.commits import Store
 from evalpair.verify import ModelRuns, PendingComparison
@@ -74,7 +74,9 @@ class _DueFinder:
         sides = [(side.model, side.run_ids, side.unreadable) for side in inputs.sides]
         inputs_hash = digest(plan.analysis_hash, sides, *self._voids_concerning(model))
         last = self.in_force.newest.get(ComparisonKey(plan.name, plan.baseline, model))
-        if last and last["inputs_hash"] == inputs_hash and not self.in_force.lapse_of(last):
+        # A key such as `units` changes no number, and may still be what a refused comparison asked for.
+        may_be_answered = last and last["decision"] == NOT_COMPARABLE and last["plan_hash"] != plan.plan_hash
+        if last and last["inputs_hash"] == inputs_hash and not may_be_answered and not self.in_force.lapse_of(last):
             return None
         if last and (void := self.ledger.voids_by_id.get(last["comparison_id"])):
             run_ids = {*inputs.baseline.run_ids, *inputs.candidate.run_ids}

@@ -58,9 +58,12 @@ class FilesJob(Job[Compared]):
 
     def admit(self, verified: Verified) -> Verified:
         """A rule that no pair of these runs could satisfy is a mistake in the command, not a result."""
-        for finding in verified.findings:
-            if finding.blames_plan and (finding.severity == "error" or not verified.pairs):
-                raise PlanError(finding.message)
+        errors = [
+            one for one in verified.findings if one.severity == "error" or (one.blames_plan and not verified.pairs)
+        ]
+        if any(finding.blames_plan for finding in errors):
+            questions = [finding.message for finding in errors if finding.blames_plan or finding.next_step]
+            raise PlanError("\n".join(dict.fromkeys(questions)))
         return verified
 
     def write(self, decided: Sequence[Tables]) -> Compared:
@@ -91,11 +94,15 @@ def _read(inputs: Sequence[Any], options: dict[str, Any]) -> tuple[Plan, list[Mo
         baseline = baseline or (plan.baseline if len(inputs) == 1 else None)
         models, ignored = read_inputs(inputs, plan.layout, layout, baseline, dataset)
         plan = _with_family(plan, models)
+        if layout.attributes:
+            plan = build(
+                Plan, plan.model_dump(exclude_unset=True) | {"attributes": [*plan.attributes, *layout.attributes]}
+            )
     else:
         labels = [name for name in [general.get("cluster")] if isinstance(name, str) and name not in metrics]
         implied_layout = build(Layout, {"scores": metrics, "attributes": labels})
         models, ignored = read_inputs(inputs, implied_layout, layout, baseline)
-        plan, findings = implied_plan(models, metrics, rule, general)
+        plan = implied_plan(models, metrics, rule, general | {"attributes": layout.attributes, "grades": layout.grades})
     if ignored:
         findings.append(Finding("file_ignored", "warning", f"Not read, as of no known format: {listing(ignored)}."))
     return plan, models, findings

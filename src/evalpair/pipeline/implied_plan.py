@@ -1,34 +1,38 @@
 """The plan that flags or keyword arguments stand for."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from evalpair.errors import PlanError, suggestion
+from evalpair.phrases import listing
 from evalpair.plan import Metric, Plan, build
-from evalpair.plan.metric import suggests_lower
-from evalpair.run import CLUSTER, RESOURCES, Run, find_metric, find_name
-from evalpair.verify import Finding, ModelRuns
-from evalpair.verify.findings import Severity
+from evalpair.plan.layout import TABLE_FORMATS
+from evalpair.plan.names import is_quality_score
+from evalpair.run import CLUSTER, RESOURCES, TRUTH, Run, find_metric, find_name
+from evalpair.verify import ModelRuns
+from evalpair.verify.meaning import direction_of, has_numeric_truth
 
 UNSTATED = "not stated"
+MOST_GRADE_WORDS = 8
 
 
 def implied_plan(
     models: Sequence[ModelRuns], metrics: Sequence[str], rule: dict[str, Any], general: dict[str, Any]
-) -> tuple[Plan, list[Finding]]:
+) -> Plan:
     """`rule` holds the options of a metric, and `general` those of the plan."""
-    findings: list[Finding] = []
     draft = plan_of_rules("baseline", ["candidate"], [{"name": "score"}], general)
-    labels = [draft.cluster or "", *draft.slices]
-    chosen = dict.fromkeys(metrics, ()) or _shared_scores(models, labels, findings)
-    directions = _directions(models, list(chosen), rule.pop("direction", None))
+    given = rule.pop("direction", None)
+    chosen = dict.fromkeys(metrics, ()) or _gates(models, draft, _directed(models, given))
+    directions = _directions(models, list(chosen), given)
     rules = [
         rule | {"name": name, "datasets": list(datasets), "direction": directions[name]}
         for name, datasets in chosen.items()
     ]
-    return plan_of_rules(models[0].model, [side.model for side in models[1:]], rules, general), findings
+    return plan_of_rules(models[0].model, [side.model for side in models[1:]], rules, general)
 
 
 def plan_of_rules(
@@ -39,91 +43,98 @@ def plan_of_rules(
     return build(Plan, {"owner": UNSTATED} | general | fixed)
 
 
-def _shared_scores(models: Sequence[ModelRuns], labels: Sequence[str], findings: list[Finding]) -> dict[str, Any]:
-    """Every score that both sides have, with its datasets. A dataset that a candidate lacks stays in, and blocks."""
-    baseline, *candidates = models
+def _directed(models: Sequence[ModelRuns], given: str | Mapping[str, str] | None) -> list[str]:
+    """The columns that a direction names. One without a name can only mean a table's only column of numbers."""
+    if isinstance(given, Mapping):
+        return list(given)
+    names = {name for side in models for run in side.runs for name in run.scores if name.casefold() not in RESOURCES}
+    return list(names) if given and len(names) == 1 else []
+
+
+def _gates(models: Sequence[ModelRuns], draft: Plan, directed: Sequence[str]) -> dict[str, Any]:
+    """Each known score with its datasets. One that only some runs have stays in, and blocks."""
+    labels = [draft.cluster or "", *draft.slices]
+    baseline_datasets = models[0].datasets
     chosen: dict[str, set[str]] = {}
-    unshared: dict[str, set[str]] = {}
-
-    def leave_out(run: Run, name: str, why: str, severity: Severity = "warning") -> None:
-        findings.append(Finding("metric_not_compared", severity, f"'{name}' is not compared: {why}.", run.dataset))
-
-    for run in baseline.runs:
-        others = [other for side in candidates for other in side.runs if other.dataset == run.dataset]
-        names = [name for name in run.scores if name.casefold() not in RESOURCES and not find_name(name, labels)]
-        describing = [name for name in names if _describes_the_units(name, run, others)]
-        for name in names:
-            # A column that the candidate has as text is broken, not absent: it stays in, and blocks.
-            if others and not any(find_name(name, [*other.scores, *other.attributes]) for other in others):
-                leave_out(run, name, f"only {baseline.model} has scores for it")
-            elif name in describing and len(describing) < len(names):
-                leave_out(run, name, "it is empty, or holds the same whole numbers in every run like a label", "info")
-            else:
+    for run in (run for side in models for run in side.runs if run.dataset in baseline_datasets):
+        for name in (*run.scores, *run.unjudgeable, *run.not_compared):
+            is_declared = find_name(name, directed) or _has_grades(run, name, draft)
+            if is_declared or (_is_known_score(run, name) and not find_name(name, labels)):
                 chosen.setdefault(find_name(name, chosen) or name, set()).add(run.dataset)
-        if names and not any(run.dataset in datasets for datasets in chosen.values()):
-            unshared.setdefault(names[0], set()).add(run.dataset)
-        for other in others:
-            for name in _unread_grades(run, other, labels):
-                leave_out(run, name, "it holds text. If these are grades, write them as numbers or pass/fail")
-            for name in other.scores:
-                if name.casefold() not in RESOURCES and not find_metric(name, run.scores):
-                    leave_out(run, name, f"{baseline.model} has no scores for it")
-    if not chosen:
-        held = "; ".join(
-            f"{side.model} has {', '.join(dict.fromkeys(name for run in side.runs for name in run.scores)) or 'none'}"
-            for side in models
-        )
-        raise PlanError(f"The runs share no score to compare ({held}). Cost and latency must be named with --metric.")
-    for name, datasets in unshared.items():  # or else a whole dataset would drop out of the decision
-        chosen.setdefault(name, set()).update(datasets)
+    # A dataset with no gate would drop out of the decision.
+    if ungated := sorted(baseline_datasets.difference(*chosen.values())):
+        runs = [run for side in models for run in side.runs if run.dataset in ungated]
+        raise PlanError(_question_about_columns(runs, f" on {listing(ungated)}" if chosen else ""))
     next(iter(chosen.values())).update(file.dataset for side in models for file in side.unreadable if file.dataset)
     return {name: sorted(datasets) for name, datasets in chosen.items()}
 
 
-def _unread_grades(run: Run, other: Run, labels: Sequence[str]) -> list[str]:
-    """Text columns with a few values that change between the models."""
-    return [
-        name
-        for name, column in run.attributes.items()
-        if name not in (*run.scores, *labels, CLUSTER, "model")
-        and run.units_hash == other.units_hash
-        and not column.equals(other.attributes.get(name, column))
-        and len(column.unique()) <= 3
-    ]
+def _is_known_score(run: Run, name: str) -> bool:
+    """A harness says which numbers are its metrics. In a table, only a certain name does."""
+    if run.format not in TABLE_FORMATS:
+        return name.casefold() not in RESOURCES and name not in run.not_compared
+    is_empty = name in run.scores and np.isnan(run.scores[name].values).all()
+    return is_quality_score(name) and not is_empty
 
 
-def _describes_the_units(name: str, run: Run, others: Sequence[Run]) -> bool:
-    """A turn number or a user id is numeric, but no model changes it."""
-    values = run.scores[name].values
-    known = values[~np.isnan(values)]
-    is_pass_fail = len(known) > 0 and np.isin(known, (0, 1)).all()
-    if is_pass_fail or np.any(known % 1 > 0):
+def _has_grades(run: Run, name: str, draft: Plan) -> bool:
+    if not draft.grades or name not in run.attributes:
         return False
-    twins = [other.scores.get(find_metric(name, other.scores) or "") for other in others]
-    return bool(twins) and all(twin and np.array_equal(values, twin.values, equal_nan=True) for twin in twins)
+    words = pc.utf8_lower(run.attributes[name].unique()).to_pylist()
+    return any(word.lower() in words for word in draft.grades)
+
+
+def _question_about_columns(runs: Sequence[Run], where: str) -> str:
+    numbers = list(dict.fromkeys(name for run in runs for name in run.scores))
+    sentences = [f"No column{where} is known to say how well the models did."]
+    if numbers:
+        sentences.append(
+            f"These hold numbers: {listing(numbers, 30)}. Name the one to judge, and say which way is better: "
+            "--metric NAME --direction higher (or lower)."
+        )
+    if numbers and any(map(has_numeric_truth, runs)):
+        sentences.append(
+            "The runs also hold the right answers, and the mean of a model's predictions says nothing. "
+            "Name a --statistic too, which is `mean` only for a column that grades each item."
+        )
+    worded: dict[str, set[str]] = {}
+    for run in runs:
+        for name, column in run.attributes.items():
+            if name not in (*numbers, CLUSTER, TRUTH, "model"):
+                worded.setdefault(name, set()).update(column.drop_null().unique()[: MOST_GRADE_WORDS + 1].to_pylist())
+    sentences += [
+        f"If '{name}' holds grades, give each its score: "
+        f"{' '.join(map(_grade_option, sorted(words)))} --direction {name}=higher."
+        for name, words in worded.items()
+        if 1 < len(words) <= MOST_GRADE_WORDS
+    ][:3]
+    return " ".join(sentences)
+
+
+def _grade_option(word: str) -> str:
+    return "--grade " + shlex.quote(f"{word}=NUMBER")
 
 
 def _directions(
     models: Sequence[ModelRuns], metrics: list[str], given: str | Mapping[str, str] | None
 ) -> dict[str, str | None]:
-    declared = {
-        metric: run.directions[name]
-        for metric in metrics
-        for side in models
-        for run in side.runs
-        if (name := find_metric(metric, run.directions))
-    }
-    lowish = [name for name in metrics if declared.get(name, "lower" if suggests_lower(name) else "higher") == "lower"]
-    each = f"--direction {lowish[0] if lowish else 'NAME'}=lower"
+    runs = [run for side in models for run in side.runs]
+    known = {name: direction_of(Metric(name=name), runs) for name in metrics}
     if given is not None and not isinstance(given, Mapping):
-        if 0 < len(lowish) < len(metrics):
-            raise PlanError(f"One direction can't be right for all of {', '.join(metrics)}. Give it by name: {each}.")
+        # Where some directions are known, one word for all is likely meant for the others.
+        unsure = next((name for name in metrics if known[name] != given), None)
+        if len(metrics) > 1 and unsure and any(known.values()):
+            raise PlanError(
+                f"One direction may not be right for all of {', '.join(metrics)}. "
+                f"Give it by name: --direction {unsure}=higher, or =lower."
+            )
         return dict.fromkeys(metrics, given)
+    # Only a harness's word is written into the plan, so that a known name and its direction make the same rule.
+    directions = {
+        name: known[name] if any(find_metric(name, run.directions) for run in runs) else None for name in metrics
+    }
     for name, direction in (given or {}).items():
         if not (metric := find_name(name, metrics)):
             raise PlanError(f"A direction is given for '{name}', which isn't compared.{suggestion(name, metrics)}")
-        declared[metric] = direction
-    if unstated := [name for name in lowish if name not in declared]:
-        flag = f"--direction {unstated[0]}=lower" if len(metrics) > 1 else "--direction lower"
-        raise PlanError(f"Lower may be better for '{unstated[0]}', so its direction must be given: {flag} (or higher).")
-    return {name: declared.get(name) for name in metrics}
+        directions[metric] = direction
+    return directions

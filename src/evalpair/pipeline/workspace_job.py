@@ -45,7 +45,7 @@ class StoreJob(Job[Written]):
             return Waiting(key.plan, key.candidate, "; ".join([*verified.shortfalls, *absent]))
         # A comparison that fails verification spends no look, so it must show no results. A damaged file is
         # nobody's choice, so the results of the other datasets may stay.
-        if any(refusal.finding.code != "unreadable" for refusal in verified.refused):
+        if any(finding.code != "unreadable" for refusal in verified.refused for finding in refusal.findings):
             return verified.without_results()
         return verified
 

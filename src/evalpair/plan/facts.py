@@ -3,33 +3,39 @@
 A fact says what the data means, and a gate may have been impossible to judge without it.
 """
 
+from functools import partial
+
 from evalpair.hashing import digest
 from evalpair.plan.model import Plan
 from evalpair.plan.stored import Fields
 
 _PLAN_FACTS = ("columns", "statuses", "grades", "attributes", "derive", "absent")
-_METRIC_FACTS = ("direction", "range")
+_RULE_FACTS = {
+    "metrics": ("direction", "range", "statistic", "missing_values"),
+    "stop_rules": ("datasets", "severe"),
+}
 
 
 def has_the_rule_of(plan: Plan, earlier: Plan) -> bool:
     """True if the plan has the earlier plan's rule, and at most says more about the data."""
     if plan.rule_hash == earlier.rule_hash:
         return True
-    now, before = plan.rule_fields, earlier.rule_fields
-    gates_now, gates_before = (sorted(rule["metrics"], key=_gate_without_facts) for rule in (now, before))
-    return (
-        _only_gains(_PLAN_FACTS, now | {"metrics": None}, before | {"metrics": None})
-        and len(gates_now) == len(gates_before)
-        and all(_only_gains(_METRIC_FACTS, *gates) for gates in zip(gates_now, gates_before, strict=True))
-    )
+    now, before = dict(plan.rule_fields), dict(earlier.rule_fields)
+    for key, facts in _RULE_FACTS.items():
+        rules_now, rules_before = (sorted(one.pop(key, []), key=partial(_hash_without, facts)) for one in (now, before))
+        if len(rules_now) != len(rules_before) or not all(map(partial(_only_gains, facts), rules_now, rules_before)):
+            return False
+    return _only_gains(_PLAN_FACTS, now, before)
 
 
 def facts_that_sway_intervals(plan: Plan) -> object:
-    return plan.derive, plan.grades, plan.attributes, {(gate.name, gate.range) for gate in plan.metrics if gate.is_gate}
+    gates = [gate for gate in plan.metrics if gate.is_gate]
+    of_gates = {(gate.name, gate.range, gate.statistic or "mean", *gate.missing_values) for gate in gates}
+    return plan.derive, plan.grades, of_gates
 
 
-def _gate_without_facts(gate: Fields) -> str:
-    return digest({key: value for key, value in gate.items() if key not in _METRIC_FACTS})
+def _hash_without(facts: tuple[str, ...], rule: Fields) -> str:
+    return digest({key: value for key, value in rule.items() if key not in facts})
 
 
 def _only_gains(facts: tuple[str, ...], now: Fields, before: Fields) -> bool:

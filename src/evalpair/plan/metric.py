@@ -1,6 +1,5 @@
 """The rule for one metric."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -12,11 +11,6 @@ Test = Literal["non_inferiority", "superiority", "equivalence", "monitor"]
 Policy = Literal["fail", "drop", "worst_case"]
 
 NO_CLUSTER = "none"
-_LOWER_IS_LIKELY_BETTER = """
-    latency cost price spend usd time duration ms sec second token
-    err error loss perplexity ppl nll bpb bit wer cer ter mse rmse mae mape ece brier fpr fnr regret distance
-    toxicity toxic hallucination hallucinated leak violation failure failed timeout refusal false miss harm unsafe
-"""
 
 
 def _cluster_switch(value: Any) -> Any:
@@ -30,25 +24,18 @@ Margin = Annotated[
 ]
 
 
-def words_of(name: str) -> set[str]:
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return {*words, *(word.removesuffix("s") for word in words)}
-
-
-def suggests_lower(name: str) -> bool:
-    return not words_of(name).isdisjoint(_LOWER_IS_LIKELY_BETTER.split())
-
-
 class Metric(Document):
     name: Text = Field(description="The score's column or the harness's name for it.")
     datasets: Names = Field(
         default=[], description="Names, patterns or harness groups. Default: every baseline dataset with this metric."
     )
-    statistic: Text = Field(default="mean", description="What to compute from the scores.")
+    statistic: Text | None = Field(default=None, description="What to compute from the scores. Default: `mean`.")
     direction: Direction | None = Field(
-        default=None, description="Which way is better. Default higher; required if the name suggests otherwise."
+        default=None, description="Which way is better. Required unless the harness says, or the name is a known score."
     )
-    units: Text | None = Field(default=None, description="What the metric is measured in, for the record.")
+    units: Text | None = Field(
+        default=None, description="What the metric is measured in. Declaring it says that both runs use it."
+    )
     test: Test = Field(
         default="superiority",
         description="Default: non_inferiority with a margin, none with only a floor or ceiling, or else superiority.",
@@ -70,6 +57,7 @@ class Metric(Document):
     range: tuple[Number, Number] | None = Field(
         default=None, description="The lowest and highest possible score. Pass/fail needs none."
     )
+    missing_values: list[Number] = Field(default=[], description="Scores that mark a missing result, such as -1.")
     floor: Number | None = Field(default=None, description="The candidate's own mean must be shown to exceed this.")
     ceiling: Number | None = Field(default=None, description="The floor's counterpart when lower is better.")
     on_missing: Policy | None = Field(
@@ -91,6 +79,11 @@ class Metric(Document):
     @property
     def is_gate(self) -> bool:
         return self.test != "monitor" or self.own_limit is not None
+
+    @property
+    def is_resource(self) -> bool:
+        """A cost or a latency is known by its role, or by a limit relative to the baseline."""
+        return self.name.casefold() in ("cost", "latency", "tokens") or self.relative_limit is not None
 
     @property
     def own_limit(self) -> float | None:
@@ -152,12 +145,10 @@ class Metric(Document):
 
     @model_validator(mode="after")
     def _limits_fit_the_scale(self) -> Self:
-        if self.direction is None and suggests_lower(self.name):
-            raise ValueError(f"lower may be better for '{self.name}', so its direction must be given: higher or lower")
         if self.relative_limit is not None:
-            if self.direction != "lower" or words_of(self.name).isdisjoint({"cost", "latency", "token"}):
+            if self.direction != "lower":
                 raise ValueError(
-                    "relative_margin and relative_gain are for cost, latency or tokens, with direction: lower. "
+                    "relative_margin and relative_gain are for a cost or a latency, with direction: lower. "
                     "Use margin or gain, in the metric's own units"
                 )
             if self.interval == "distribution_free":

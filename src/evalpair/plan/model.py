@@ -33,7 +33,8 @@ def is_pattern(text: str) -> bool:
 class StopRule(Document):
     column: Text = Field(description="A column that marks or counts severe failures.")
     max_count: int = Field(default=0, ge=0, description="The most that the candidate may have, over all its rows.")
-    datasets: Names = Field(default=[], description="Default: every dataset that has the column.")
+    datasets: Names = Field(default=[], description="Default: all the candidate's. Each must have the column.")
+    severe: Names = Field(default=[], description="The values that are severe. Default: 1 or more, true and yes.")
     reason: Text | None = Field(default=None, description="Why such a failure is severe, for the record.")
 
 
@@ -149,10 +150,23 @@ class Plan(Document):
     @property
     def layout(self) -> Layout:
         """What the plan says about reading files."""
-        scores = [metric.name for metric in self.metrics] + [rule.column for rule in self.stop_rules]
+        scores = [metric.name for metric in self.metrics]
         return Layout(
             columns=self.columns, statuses=self.statuses, grades=self.grades, attributes=self.attributes, scores=scores
         )
+
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that the plan gives a meaning to."""
+        of_metrics = [name for rule in self.metrics for name in (rule.name, rule.cluster, *rule.slice)]
+        others = [
+            self.cluster,
+            self.success,
+            *self.slices,
+            *self.attributes,
+            *(rule.column for rule in self.stop_rules),
+        ]
+        return [name for name in (*of_metrics, *others) if name]
 
     def select(self, models: Iterable[str]) -> list[str]:
         """The candidates among these models."""

@@ -19,14 +19,17 @@ _PLAN_DEFAULTS = {
     "queue_size": 25,
 }
 _RULE_DEFAULTS: dict[str, Fields] = {
-    "metrics": {"test": "superiority", "weighting": "unit", "interval": "default", "statistic": "mean"},
+    "metrics": {"test": "superiority", "weighting": "unit", "interval": "default"},
     "stop_rules": {"max_count": 0},
 }
+# Today these must be declared or evidenced.
+_ASSUMED_IN_FORMAT_1 = {"direction": "higher", "statistic": "mean"}
 
 
 def with_original_defaults(definition: str) -> Fields:
     """The keys of a stored plan. Format 1 left out every key that had its default value."""
     fields = _PLAN_DEFAULTS | json.loads(definition)
+    fields["metrics"] = [_ASSUMED_IN_FORMAT_1 | metric for metric in fields["metrics"]]
     return fields | {key: [defaults | rule for rule in fields.get(key, [])] for key, defaults in _RULE_DEFAULTS.items()}
 
 

@@ -1,7 +1,7 @@
 """The swap record: what was decided, on what evidence, by which rule, and by whom."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from evalpair.phrases import count, exact, listing, number, percent
@@ -44,7 +44,7 @@ def swap_record(dossier: Dossier) -> list[Entry]:
         ("task", "Task", [plan.task]),
         ("models", "Model versions", [f"Baseline: {decision['baseline']}", f"Candidate: {decision['candidate']}"]),
         ("versions", "Pinned versions and fingerprints", _versions(dossier)),
-        ("metrics", "Metric, direction and units", map(_metric, plan.metrics)),
+        ("metrics", "Metric, direction and units", [_metric(rule, results) for rule in plan.metrics]),
         (
             "delta",
             "Definition of delta",
@@ -84,9 +84,11 @@ def _versions(dossier: Dossier) -> Iterator[str]:
     yield f"Plan {decision['plan']} ({decision['plan_hash']}), judged by evalpair {decision['software_version']}"
 
 
-def _metric(rule: Metric) -> str:
+def _metric(rule: Metric, results: Sequence[ResultRow]) -> str:
+    direction = next((row["direction"] for row in results if row["metric"] == rule.name), rule.direction)
     scale = f", from {exact(rule.range[0])} to {exact(rule.range[1])}" if rule.range else ""
-    return f"{rule.name}: {rule.direction or 'higher'} is better; units {rule.units or UNSTATED}{scale}"
+    better = f"{direction} is better" if direction else f"direction {UNSTATED}"
+    return f"{rule.name}: {better}; units {rule.units or UNSTATED}{scale}"
 
 
 def _margin(rule: Metric) -> str:

@@ -48,7 +48,7 @@ class Refused:
 
     rule: Metric | StopRule
     dataset: str | None
-    finding: Finding
+    findings: Sequence[Finding]
 
 
 @dataclass(frozen=True, eq=False)

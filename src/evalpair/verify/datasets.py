@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from evalpair.plan import Plan
 from evalpair.plan.layout import TABLE_FORMATS
-from evalpair.run import CLUSTER, RESOURCES, find_attribute, find_name
+from evalpair.run import CLUSTER, RESOURCES, TRUTH, find_attribute, find_name
 from evalpair.verify.findings import Finding, MismatchError, Severity, name_units
 from evalpair.verify.merged import CONTENT, MergedRuns, differs
 from evalpair.verify.settings import check_settings
@@ -68,11 +68,13 @@ class AlignedDataset:
         differences = baseline.values[self.baseline.starts] - candidate.values[self.candidate.starts]
         return not (np.any(np.abs(differences) > 0) or np.any(baseline.values % 1 > 0))
 
-    def finding(self, code: str, marked: np.ndarray, message: str, severity: Severity = "error") -> Finding:
+    def finding(
+        self, code: str, marked: np.ndarray, message: str, severity: Severity = "error", next_step: str | None = None
+    ) -> Finding:
         """`{units}` in the message names the marked units."""
         unit_ids = self.unit_ids.filter(marked)
         text = message.replace("{units}", name_units(unit_ids))
-        return Finding(code, severity, text, self.dataset, unit_ids.to_pylist())
+        return Finding(code, severity, text, self.dataset, unit_ids.to_pylist(), next_step=next_step)
 
     def refuse(self, code: str, marked: np.ndarray, message: str) -> None:
         if marked.any():
@@ -90,6 +92,7 @@ def check_dataset(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
             message = f"{side.model} has no rows for {{units}}, so its results there count as missing."
             yield aligned.finding("units_absent", side.is_absent, message, "warning")
     yield from _check_content(aligned)
+    yield from _check_truth(aligned)
     yield from _check_repeats(plan, aligned)
 
 
@@ -104,7 +107,11 @@ def _check_columns(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
                 and column.casefold() != role
                 and (find_attribute(column, run.attributes) or find_name(column, run.scores))
             )
-            if held and not (role == CLUSTER and CLUSTER in run.attributes) and (role == CLUSTER or "." not in held):
+            if (
+                held
+                and not (role in (CLUSTER, TRUTH) and role in run.attributes)
+                and (role == CLUSTER or "." not in held)
+            ):
                 message = f"{run.source} was ingested before the plan made '{column}' its {role}. Ingest it again."
                 yield Finding("columns_not_applied", "error", message, aligned.dataset)
 
@@ -152,6 +159,21 @@ def _check_content(aligned: AlignedDataset) -> Iterator[Finding]:
         yield aligned.finding(
             "ids_only", unchecked, "Only ids were checked for {units}, which lack content.", "warning"
         )
+
+
+def _check_truth(aligned: AlignedDataset) -> Iterator[Finding]:
+    if not any(TRUTH in side.attribute_names for side in aligned.sides):
+        return
+    _, disputed = aligned.labels(TRUTH)
+    if disputed.any():
+        fix = (
+            "Run both on one dataset version. If that column holds no right answers, "
+            "list it under `attributes` (--attribute COLUMN), or give its `grades` (--grade WORD=NUMBER)."
+        )
+        message = (
+            f"The same id has a different right answer (a column such as `label` or `target`) for {{units}}. {fix}"
+        )
+        yield aligned.finding("content_differs", disputed, message, next_step=fix)
 
 
 def _check_repeats(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:

@@ -25,8 +25,8 @@ class Finding:
 class MismatchError(Exception):
     """Stops the pairing of one metric; verification turns it into a result."""
 
-    def __init__(self, finding: Finding) -> None:
-        self.finding = finding
+    def __init__(self, *findings: Finding) -> None:
+        self.findings = findings
 
 
 def name_units(unit_ids: pa.Array) -> str:

@@ -6,9 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.phrases import listing
-from evalpair.run import TEXT, UNKNOWN_DATASET
+from evalpair.run import CLUSTER, COST, LATENCY, TEXT, TRUTH, UNKNOWN_DATASET, find_attribute, find_metric
 from evalpair.verify.comparison import PendingComparison
 from evalpair.verify.findings import Finding, name_units
+
+MOST_NAMED = 50
 
 
 def retired_units(comparison: PendingComparison) -> Iterator[Finding]:
@@ -26,7 +28,7 @@ def retired_units(comparison: PendingComparison) -> Iterator[Finding]:
 
 
 def unused_inputs(comparison: PendingComparison, in_play: set[str]) -> Iterator[Finding]:
-    """Names each file, dataset and metric that the comparison doesn't use."""
+    """Names each file, dataset and column that the comparison doesn't use."""
     for side in comparison.sides:
         for file in side.unreadable:
             if file.dataset not in (*in_play, UNKNOWN_DATASET):
@@ -39,3 +41,31 @@ def unused_inputs(comparison: PendingComparison, in_play: set[str]) -> Iterator[
                 names = [repr(name) for name, reason in run.not_compared.items() if reason == why]
                 message = f"Not compared: {listing(names, 20)}; {why}."
                 yield Finding("metric_not_compared", "warning", message, run.dataset)
+    yield from _notes(comparison, in_play)
+    yield from _unused_columns(comparison, in_play)
+
+
+def _notes(comparison: PendingComparison, in_play: set[str]) -> Iterator[Finding]:
+    for run in (run for side in comparison.sides for run in side.runs if run.dataset in in_play):
+        yield from (Finding("reading_note", "info", note, run.dataset) for note in run.notes)
+
+
+def _unused_columns(comparison: PendingComparison, in_play: set[str]) -> Iterator[Finding]:
+    scores: dict[str, None] = {}
+    labels: dict[str, None] = {}
+    named = [*comparison.plan.named_columns, CLUSTER, TRUTH, COST, LATENCY]
+    for run in (run for side in comparison.sides for run in side.runs if run.dataset in in_play):
+        held = [*run.scores, *run.unjudgeable]
+        used = {found for name in named for found in (find_metric(name, held), find_attribute(name, run.attributes))}
+        scores |= dict.fromkeys(name for name in held if name not in used)
+        labels |= dict.fromkeys(
+            name
+            for name, column in run.attributes.items()
+            if name not in (*used, *held) and not column.equals(run.attributes.get(TRUTH, pa.nulls(0)))
+        )
+    if scores:
+        yield Finding(
+            "columns_not_judged", "warning", f"These columns aren't judged: {listing([*scores], MOST_NAMED)}."
+        )
+    if labels:
+        yield Finding("columns_not_used", "info", f"These labels aren't used: {listing([*labels], MOST_NAMED)}.")

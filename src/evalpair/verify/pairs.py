@@ -112,6 +112,10 @@ class PairedScores:
         return int(np.count_nonzero(self.baseline.missing + self.candidate.missing))
 
     @property
+    def has_a_pair(self) -> bool:
+        return bool(np.any((self.baseline.missing < 1) & (self.candidate.missing < 1)))
+
+    @property
     def n_with_results(self) -> int:
         """A timeout is the model's own result. An error, or a row that nobody graded, is none."""
         baseline, candidate = (

@@ -1,7 +1,7 @@
 """Lines up cost and latency, which every comparison describes whether or not a gate judges them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalpair.plan import Metric, Plan
 from evalpair.run import COST, LATENCY
@@ -26,9 +26,16 @@ def pair_resources(plan: Plan, datasets: Sequence[AlignedDataset], judged: Seque
     def pair(metric: str, group: Sequence[AlignedDataset]) -> PairedScores | None:
         rules = [pairs.rule for pairs in judged if pairs.parts[0].aligned in group]
         cluster = next((rule.cluster for rule in rules if rule.cluster not in (None, "dataset")), None)
+        # What a gate's rule says about the column holds here too.
+        own = next((rule for rule in rules if rule.name.casefold() == metric.casefold()), Metric(name=metric))
+        facts = own.model_dump(include={"name", "units", "range", "missing_values", "statistic"})
+        described = Metric(**facts, test="monitor", direction=own.direction or "higher", cluster=cluster)
         try:
-            return pair_metric(plan, Metric(name=metric, direction="higher", cluster=cluster), group, findings)
-        except MismatchError:  # if a gate depends on it, that gate reports the mismatch
+            return pair_metric(plan, described, group, findings)
+        except MismatchError as mismatch:  # if a gate depends on it, that gate reports the mismatch too
+            findings.extend(
+                replace(one, severity="warning") for one in mismatch.findings if one.code == "scales_differ"
+            )
             return None
 
     def successes(group: Sequence[AlignedDataset]) -> PairedScores | None:

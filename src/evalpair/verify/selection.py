@@ -70,5 +70,6 @@ def datasets_in_play(plan: Plan, baseline: Sequence[DatasetListing], candidate: 
 def stop_datasets(
     patterns: Sequence[str], column: str, baseline: Sequence[DatasetListing], candidate: Sequence[DatasetListing]
 ) -> list[str]:
-    """A severe failure counts wherever the candidate has one, whatever the baseline was run on."""
-    return select_datasets(patterns, column, [*baseline, *candidate], [])
+    """A dataset that lacks the column is covered too, and blocks, since its failures would go unseen."""
+    covered = [*listings_with_metric(column, baseline), *candidate]
+    return select_datasets(patterns, column, [DatasetListing(held.dataset, None, held.groups) for held in covered], [])

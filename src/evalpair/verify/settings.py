@@ -12,7 +12,16 @@ from evalpair.verify.merged import MergedRuns
 
 # A difference in one of these changes what a score means, so no plan has to ask for them.
 ALWAYS_CHECKED = frozenset(
-    {"dataset_version", "task_version", "judge", "judge_model", "judge_prompt", "negative_sample", "threshold"}
+    {
+        "id_column",
+        "dataset_version",
+        "task_version",
+        "judge",
+        "judge_model",
+        "judge_prompt",
+        "negative_sample",
+        "threshold",
+    }
 )
 
 

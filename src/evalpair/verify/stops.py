@@ -4,12 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from evalpair.errors import suggestion
 from evalpair.hashing import digest
+from evalpair.phrases import listing
 from evalpair.plan import StopRule
-from evalpair.run import Floats, hash_numbers
+from evalpair.run import TEXT, Floats, find_attribute, hash_numbers
 from evalpair.verify.datasets import AlignedDataset
+from evalpair.verify.findings import Finding, MismatchError
 from evalpair.verify.merged import MergedRuns
+
+# Besides numbers, only these words say by themselves whether something happened.
+_YES_OR_NO = ("true", "false", "yes", "no", "wahr", "falsch", "vrai", "faux")
+_UNKNOWN = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "unknown", "error"], TEXT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +44,50 @@ def count_failures(rule: StopRule, candidate: Sequence[MergedRuns], aligned: Seq
         # A retry can replace a row, and the failure in that row still happened.
         as_filed = [failures_per_unit(rule, MergedRuns([run])) for run in side.runs if len(side.runs) > 1]
         count += int(max(np.nansum(one) for one in (failures, *as_filed)))
-        score = side.score(rule.column)
-        n_unknown += int(np.isnan(score.values).sum()) if score else side.n_rows
+        rows = _failures_per_row(rule, side)
+        n_unknown += side.n_rows if rows is None else int(np.isnan(rows).sum())
     # Empty cells count as zeros here, so that filling them with zeros is no new look.
     evidence_hash = digest(hash_numbers(np.concatenate([np.zeros(0), *per_unit])))
     return StopRuleCount(rule, [side.runs[0].dataset for side in candidate], aligned, count, n_unknown, evidence_hash)
 
 
 def failures_per_unit(rule: StopRule, side: MergedRuns) -> Floats:
-    score = side.score(rule.column)
-    if score is None:
-        return np.full(len(side.unit_ids), np.nan)
-    return np.add.reduceat(np.ceil(np.abs(np.nan_to_num(score.values))), side.starts)
+    rows = _failures_per_row(rule, side)
+    return np.full(len(side.unit_ids), np.nan) if rows is None else np.add.reduceat(np.nan_to_num(rows), side.starts)
+
+
+def require_readable(rule: StopRule, side: MergedRuns) -> None:
+    """Raises unless the candidate's runs on one dataset say which rows are severe failures."""
+    if _failures_per_row(rule, side) is not None:
+        return
+    dataset, words = side.runs[0].dataset, _distinct_words(rule, side)
+    if words:
+        code, problem = "severe_needed", f"'{rule.column}' holds {listing([*map(repr, words)])} on {dataset}."
+        fix = f"Say which is the severe failure: add `severe: WORD` to the stop rule on {rule.column}."
+    else:
+        close = suggestion(rule.column, [*side.metric_names, *side.attribute_names])
+        code, problem = "metric_absent", f"{side.model} has no column '{rule.column}' on {dataset}.{close}"
+        fix = f"Supply the column, or list the datasets that the stop rule on {rule.column} covers in its `datasets`."
+    raise MismatchError(Finding(code, "error", f"{problem} {fix}", dataset, next_step=fix))
+
+
+def _failures_per_row(rule: StopRule, side: MergedRuns) -> Floats | None:
+    """NaN where a row doesn't say. None if the column is absent, or its words need explaining."""
+    words, score = _distinct_words(rule, side), side.score(rule.column)
+    if not rule.severe:
+        return np.ceil(np.abs(score.values)) if score and set(words) <= {*_YES_OR_NO, "0", "1"} else None
+    labels = side.attribute(rule.column)
+    severe = [value.casefold() for value in rule.severe]
+    # Several words, and none that the rule names, suggest that the rule misspells it.
+    if labels is None or (len(words) > 1 and set(words).isdisjoint(severe)):
+        return None
+    text = pc.utf8_lower(pc.fill_null(labels, ""))
+    is_severe, is_unknown = (pc.is_in(text, among).to_numpy(False) for among in (pa.array(severe, TEXT), _UNKNOWN))
+    return np.where(is_severe, 1.0, np.where(is_unknown, np.nan, 0.0))
+
+
+def _distinct_words(rule: StopRule, side: MergedRuns) -> list[str]:
+    """The values of a column that was written in words. A column of numbers has none."""
+    columns = [run.attributes[name] for run in side.runs if (name := find_attribute(rule.column, run.attributes))]
+    words = {word for column in columns for word in pc.utf8_lower(column.drop_null()).unique().to_pylist()}
+    return sorted(words - {*_UNKNOWN.to_pylist(), "none"})

@@ -6,13 +6,14 @@ from dataclasses import replace
 from evalpair.errors import suggestion
 from evalpair.phrases import count, listing
 from evalpair.plan import Metric, StopRule
-from evalpair.run import RESOURCES, UNKNOWN_DATASET
+from evalpair.run import UNKNOWN_DATASET
 from evalpair.verify.comparison import PendingComparison, Refused, Verified
 from evalpair.verify.datasets import AlignedDataset, check_dataset
 from evalpair.verify.findings import Finding, MismatchError
+from evalpair.verify.grading import unmapped_failure_flags
 from evalpair.verify.left_out import retired_units, unused_inputs
 from evalpair.verify.merged import MergedRuns
-from evalpair.verify.metrics import pair_metric, pool_name, require_score, slice_name
+from evalpair.verify.metrics import pair_metric, pool_name, slice_name
 from evalpair.verify.pairs import PairedScores
 from evalpair.verify.resources import pair_resources
 from evalpair.verify.selection import (
@@ -22,7 +23,7 @@ from evalpair.verify.selection import (
     select_datasets,
     stop_datasets,
 )
-from evalpair.verify.stops import StopRuleCount, count_failures
+from evalpair.verify.stops import StopRuleCount, count_failures, require_readable
 from evalpair.verify.totals import plan_for_totals
 from evalpair.verify.units import merge_runs, with_absent_units
 
@@ -39,9 +40,9 @@ def verify(comparison: PendingComparison) -> Verified:
         message = f"The change since the first baseline, {first}, can't be given. {finding.message}"
         return replace(finding, message=message, next_step=f"Give {first} runs that line up with today's.")
 
-    refused = [replace(refusal, finding=of_totals(refusal.finding)) for refusal in totals.refused]
+    refused = [replace(refusal, findings=[*map(of_totals, refusal.findings)]) for refusal in totals.refused]
     warnings = [replace(of_totals(finding), severity="warning") for finding in totals.mismatches[:1] if not refused]
-    findings = [*verified.findings, *(refusal.finding for refusal in refused), *warnings]
+    findings = [*verified.findings, *(one for refusal in refused for one in refusal.findings), *warnings]
     return replace(verified, total_pairs=totals.pairs, refused=refused, findings=findings)
 
 
@@ -50,11 +51,12 @@ class _Verifier:
         self.comparison, self.plan = comparison, comparison.plan
         self.listings = comparison.baseline.listings, comparison.candidate.listings
         self.datasets: dict[str, AlignedDataset] = {}
-        self.errors: dict[str, Finding] = {}  # for each dataset that doesn't line up, the first reason
+        self.errors: dict[str, list[Finding]] = {}  # why a dataset doesn't line up
         self.merged: dict[str, list[MergedRuns | None]] = {}  # each dataset's two sides
         self.gate_datasets: set[str | None] = set()
         self.refused: list[Refused] = []
         self.findings: list[Finding] = []
+        self.flags: dict[str, list[Finding]] = {}  # a dataset's failure flags that nobody has explained
         self.mismatches: list[Finding] = []
         self.shortfalls: list[str] = []
 
@@ -80,7 +82,7 @@ class _Verifier:
 
     def _with_final_severity(self, finding: Finding) -> Finding:
         """A mismatch that concerns only monitored metrics is a warning."""
-        blocks_a_gate = any(refusal.finding == finding for refusal in self.refused) or (
+        blocks_a_gate = any(finding in refusal.findings for refusal in self.refused) or (
             finding.dataset in self.errors and finding.dataset in self.gate_datasets
         )
         return replace(finding, severity="warning") if finding.severity == "error" and not blocks_a_gate else finding
@@ -102,12 +104,13 @@ class _Verifier:
             findings = list(check_dataset(self.plan, aligned))
             if all(finding.severity != "error" for finding in findings):
                 self.datasets[dataset] = aligned
+                self.flags[dataset] = list(unmapped_failure_flags(self.plan, aligned))
         elif not findings:
             findings = [_absent(side, dataset) for side, found in zip(sides, runs, strict=True) if not found]
             findings = findings or [Finding("all_excluded", "error", "`exclude` leaves no unit to compare.", dataset)]
         self.findings += findings
         if dataset not in self.datasets:
-            self.errors[dataset] = next(finding for finding in findings if finding.severity == "error")
+            self.errors[dataset] = [finding for finding in findings if finding.severity == "error"]
 
     def _aligned_datasets(self, metric: str, datasets: Sequence[str]) -> list[AlignedDataset]:
         if not datasets:
@@ -118,7 +121,7 @@ class _Verifier:
             raise MismatchError(Finding("metric_absent", "error", message, blames_plan=is_nowhere))
         for dataset in datasets:
             if dataset in self.errors:
-                raise MismatchError(self.errors[dataset])
+                raise MismatchError(*self.errors[dataset])
         return [self.datasets[dataset] for dataset in datasets]
 
     def _pair_metric(self, rule: Metric) -> Iterator[PairedScores]:
@@ -126,16 +129,27 @@ class _Verifier:
         for group in [datasets] if rule.pool or not datasets else [[dataset] for dataset in datasets]:
             pairs = None
             try:
-                pairs = pair_metric(self.plan, rule, self._aligned_datasets(rule.name, group), self.findings)
+                pairs = self._paired(rule, group)
                 yield pairs
             except MismatchError as mismatch:
-                self.findings.append(mismatch.finding)
-                self.mismatches.append(mismatch.finding)
+                self.findings.extend(mismatch.findings)
+                self.mismatches.extend(mismatch.findings)
                 if rule.is_gate:
-                    self.refused.append(Refused(rule, pool_name(group) or None, mismatch.finding))
+                    self.refused.append(Refused(rule, pool_name(group) or None, mismatch.findings))
             if rule.is_gate and group:
                 self.gate_datasets.update(group)
                 self._check_sizes(rule, group, pairs)
+
+    def _paired(self, rule: Metric, names: Sequence[str]) -> PairedScores:
+        datasets = self._aligned_datasets(rule.name, names)
+        flags = [finding for name in names if rule.is_gate for finding in self.flags[name]]
+        try:
+            pairs = pair_metric(self.plan, rule, datasets, self.findings)
+        except MismatchError as mismatch:
+            raise MismatchError(*mismatch.findings, *flags) from None
+        if flags:
+            raise MismatchError(*flags)
+        return pairs
 
     def _check_sizes(self, rule: Metric, datasets: Sequence[str], pairs: PairedScores | None) -> None:
         def check(what: str, found: int, planned: int | None, units: str = "") -> None:
@@ -148,7 +162,7 @@ class _Verifier:
             check(pool_name(datasets), size, planned)
         elif pairs and rule.slice:
             check(f"the slice {slice_name(rule)}", pairs.n_with_results, rule.sample_size, "results for ")
-        elif pairs and rule.name.casefold() not in RESOURCES:  # an unknown cost won't arrive later
+        elif pairs and not rule.is_resource:  # an unknown cost won't arrive later
             check(pool_name(datasets), pairs.n_with_results, planned, "results for ")
 
     def _unfinished_runs(self) -> Iterator[str]:
@@ -165,11 +179,12 @@ class _Verifier:
         candidate = [side for name in names if (side := self.merged[name][1])]
         counted = count_failures(rule, candidate, [self.datasets[name] for name in names if name in self.datasets])
         try:
-            for aligned in self._aligned_datasets(rule.column, names):
-                require_score(rule.column, aligned, aligned.candidate)
+            for side in candidate:
+                require_readable(rule, side)
+            self._aligned_datasets(rule.column, names)
         except MismatchError as mismatch:
-            self.findings.append(mismatch.finding)
-            self.refused.append(Refused(rule, pool_name(names) or None, mismatch.finding))
+            self.findings.extend(mismatch.findings)
+            self.refused.append(Refused(rule, pool_name(names) or None, mismatch.findings))
             return counted if counted.is_broken else None
         return counted
 

@@ -1,0 +1,25 @@
+"""The few column names whose meaning is certain. For any other name, the user or the harness has to say."""
+
+import re
+
+_QUALITY_SCORES = """
+    score accuracy acc acc_norm correct is_correct resolved is_resolved solved outcome reward success ok pass passed
+    exact_match em f1 macro_f1 micro_f1 precision recall auc ndcg map mrr hits bleu chrf rouge1 rouge2 rougel
+"""
+# A known name may carry a cut-off, as in ndcg@10, and may sit in an object of scores, as in scores.f1.
+_QUALITY_SCORE = re.compile(
+    rf"((scores|metrics|results)\.)?({'|'.join(_QUALITY_SCORES.split())})((@|\^|_at_|_cut_|_)\d+)?", re.IGNORECASE
+)
+_FAILURE_WORDS = frozenset(
+    {"error", "errored", "fail", "failed", "failure", "timeout", "timed", "crashed", "exception"}
+)
+
+
+def is_quality_score(name: str) -> bool:
+    """True if a column of this name says how well the model did, with higher as better."""
+    return bool(_QUALITY_SCORE.fullmatch(name.replace(" ", "_")))
+
+
+def speaks_of_failure(name: str) -> bool:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return not _FAILURE_WORDS.isdisjoint(words)

@@ -1,0 +1,85 @@
+"""What a metric's numbers mean. It is declared or evidenced, and otherwise the user is asked."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalpair.phrases import exact, listing
+from evalpair.plan import Metric
+from evalpair.plan.names import is_quality_score
+from evalpair.run import TRUTH, Floats, Run, find_metric
+from evalpair.stats.statistics import STATISTICS
+from evalpair.verify.findings import Finding
+
+
+def direction_of(rule: Metric, runs: Sequence[Run]) -> str | None:
+    if rule.direction:
+        return rule.direction
+    if stated := _stated_directions(rule, runs):
+        return stated.pop() if len(stated) == 1 else None
+    return "higher" if is_quality_score(rule.name) else None
+
+
+def direction_findings(rule: Metric, runs: Sequence[Run], dataset: str) -> Iterator[Finding]:
+    direction = direction_of(rule, runs)
+    if direction is None:
+        fix = (
+            f"Add `direction: higher` or `direction: lower` to the metric {rule.name} "
+            f"(--direction {rule.name}=higher, or =lower)."
+        )
+        yield _question("direction_needed", f"Nothing says which way is better for '{rule.name}'.", fix, dataset)
+    elif direction == "lower" and rule.floor is not None:
+        message = f"The harness says that lower is better for {rule.name}, so a floor has no meaning."
+        yield _question("direction_needed", message, "Use `ceiling`, with `direction: lower`.", dataset)
+    elif _stated_directions(rule, runs) - {direction}:
+        message = f"{rule.name} is judged with {direction} as better, and the harness says the opposite."
+        yield Finding("direction_disputed", "warning", message, dataset)
+
+
+def statistic_findings(rule: Metric, runs: Sequence[Run], values: Floats, dataset: str) -> Iterator[Finding]:
+    """Beside the right answers, a column of numbers may be the model's predictions, and their mean says nothing."""
+    if rule.statistic and rule.statistic not in STATISTICS:
+        fix = f"The statistics are: {listing(list(STATISTICS), 30)}."
+        yield _question("statistic_unknown", f"There is no statistic '{rule.statistic}'.", fix, dataset)
+    elif rule.statistic and rule.interval == "distribution_free" and not STATISTICS[rule.statistic].averages_scores:
+        yield _question("interval_unavailable", "A distribution-free interval exists only for the mean.", "", dataset)
+    may_be_a_prediction = not is_quality_score(rule.name) or (
+        rule.name.casefold() == "score" and not np.isin(values, (0, 1)).all()
+    )
+    if may_be_a_prediction and not (rule.statistic or rule.is_resource) and any(map(has_numeric_truth, runs)):
+        message = f"The runs hold the right answers as numbers, so '{rule.name}' may be a prediction and not a grade."
+        fix = (
+            f"Name the statistic to compute from it. If it grades each item, add `statistic: mean` to the metric "
+            f"{rule.name} (--statistic mean)."
+        )
+        yield _question("statistic_needed", message, fix, dataset)
+
+
+def marker_findings(rule: Metric, values: Floats, dataset: str) -> Iterator[Finding]:
+    """One negative whole number among scores that are never negative is how many graders say that they failed."""
+    negative = values[values < 0]
+    if len(negative) and negative.min() == negative.max() and not negative[0] % 1:
+        marker = exact(float(negative[0]))
+        message = f"{rule.name} is {marker} in {len(negative):,} of its rows, and never otherwise negative."
+        fix = (
+            f"If that marks a missing result, add `missing_values: [{marker}]` to the metric {rule.name} "
+            f"(--missing-value {marker}). If it is a score, declare the metric's `range`."
+        )
+        yield Finding("marker_unmapped", "error", f"{message} {fix}", dataset, next_step=fix)
+
+
+def has_numeric_truth(run: Run) -> bool:
+    if TRUTH not in run.attributes:
+        return False
+    labels: pa.Array = run.attributes[TRUTH].drop_null()
+    return bool(pc.all(pc.match_substring_regex(labels, r"^-?[\d.]+$")).as_py())
+
+
+def _stated_directions(rule: Metric, runs: Sequence[Run]) -> set[str]:
+    return {run.directions[name] for run in runs if (name := find_metric(rule.name, run.directions))}
+
+
+def _question(code: str, problem: str, fix: str, dataset: str) -> Finding:
+    return Finding(code, "error", f"{problem} {fix}".strip(), dataset, blames_plan=True, next_step=fix or None)

@@ -1,0 +1,101 @@
+"""Are both runs, and the plan's limits, on one scale?"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evalpair.phrases import exact, number
+from evalpair.plan import Metric
+from evalpair.run import Floats, Run, find_metric
+from evalpair.verify.findings import Finding
+
+Range = tuple[float, float]
+
+# Cents against dollars are this far apart, and milliseconds against seconds further still.
+UNIT_FACTOR = 100
+
+
+def known_range(rule: Metric, runs: Sequence[Run], values: Floats) -> Range | None:
+    """The range that the plan declares, or else the one that the harness gives for every run."""
+    if rule.range:
+        return rule.range
+    stated = {run.ranges.get(find_metric(rule.name, run.ranges) or "") for run in runs}
+    found = stated.pop() if len(stated) == 1 else None
+    return found if found and np.all((found[0] <= values) & (values <= found[1])) else None
+
+
+def scale_findings(
+    rule: Metric, runs: Sequence[Sequence[Run]], scores: Sequence[Floats], value_range: Range | None, dataset: str
+) -> Iterator[Finding]:
+    """`runs` and `scores` hold the baseline's, then the candidate's."""
+    units = [{run.units.get(find_metric(rule.name, run.units) or "") for run in side} for side in runs]
+    stated = {unit for side in units for unit in side}
+    is_declared = bool(rule.range or rule.units)
+    # A declaration can't convert one stated unit into another.
+    if len(stated - {None}) > 1 or (len(stated) > 1 and not is_declared):
+        shown = " against ".join(" and ".join(sorted(unit or "plain numbers" for unit in side)) for side in units)
+        yield _mismatch(rule, f"The runs give {rule.name} in different units: {shown}.", dataset)
+    elif not (is_declared or value_range):
+        if stated == {None} and _look_like_two_scales(rule, *scores):
+            sizes = " against ".join(number(_typical(side)) for side in scores)
+            yield _mismatch(rule, f"The runs seem to give {rule.name} on two scales, typically {sizes}.", dataset)
+        elif rule.own_limit is not None and _fits_only_another_scale(rule, np.concatenate(scores)):
+            limit, typical = exact(rule.own_limit), number(_typical(np.concatenate(scores)))
+            message = f"The limit {limit} seems to be on another scale than {rule.name}, which is typically {typical}."
+            yield _mismatch(rule, message, dataset)
+
+
+def limit_findings(rule: Metric, value_range: Range | None, values: Floats, dataset: str) -> Iterator[Finding]:
+    """A declared range was checked against the limits when the plan was read."""
+
+    def mistake(code: str, message: str) -> Finding:
+        return Finding(code, "error", message, dataset, blames_plan=True, next_step=message)
+
+    if rule.range:
+        return
+    widest = value_range[1] - value_range[0] if value_range else max(1.0, np.abs(values).max(initial=0))
+    if rule.largest_margin >= widest:
+        yield mistake(
+            "margin_too_large",
+            f"The margin {exact(rule.largest_margin)} is as large as any score of {rule.name}, so anything would pass. "
+            "Give it in the metric's units (two points of a 0 to 1 score is 0.02), or declare the range.",
+        )
+    if value_range and rule.own_limit is not None and not value_range[0] <= rule.own_limit <= value_range[1]:
+        low, high = map(exact, value_range)
+        yield mistake(
+            "limit_out_of_range",
+            f"The floor or ceiling of {rule.name} is outside {low} to {high}. Give a rate as a share: 0.7, not 70.",
+        )
+    if rule.interval == "distribution_free" and value_range is None:
+        yield mistake("range_needed", f"A distribution-free interval needs the range of {rule.name}.")
+
+
+def _mismatch(rule: Metric, problem: str, dataset: str) -> Finding:
+    fix = f"Put them on one scale. If they already are, declare the `range` or the `units` of the metric {rule.name}."
+    return Finding("scales_differ", "error", f"{problem} {fix}", dataset, next_step=fix)
+
+
+def _typical(values: Floats) -> float:
+    sizes = np.abs(values[values != 0])
+    return float(np.median(sizes)) if len(sizes) else 0.0
+
+
+def _is_within_one(values: Floats) -> bool:
+    return bool(np.abs(values).max(initial=0) <= 1)
+
+
+def _look_like_two_scales(rule: Metric, baseline: Floats, candidate: Floats) -> bool:
+    smaller, larger = sorted((baseline, candidate), key=_typical)
+    if not _typical(smaller):
+        return False
+    is_share_against_points = _is_within_one(smaller) and _typical(larger) > 1 and not rule.is_resource
+    return is_share_against_points or _typical(larger) >= UNIT_FACTOR * _typical(smaller)
+
+
+def _fits_only_another_scale(rule: Metric, values: Floats) -> bool:
+    """Only a limit that would be too easy to meet can give a false pass."""
+    if rule.floor is not None:
+        return 0 < rule.floor < 1 < _typical(values) or 0 < UNIT_FACTOR * rule.floor <= _typical(values)
+    ceiling = rule.ceiling or 0
+    is_in_points = ceiling > 1 and _is_within_one(values) and not rule.is_resource
+    return is_in_points or 0 < UNIT_FACTOR * _typical(values) <= ceiling
