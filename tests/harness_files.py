@@ -72,7 +72,7 @@ def promptfoo_row(column, index, number, success, **fields):
         "testIdx": index,
         "provider": {"id": f"acme:model-{column}", "label": ""},
         "prompt": {"raw": f"Double {number}", "label": "Double {{n}}"},
-        "testCase": {"vars": {"n": number}, "assert": [{"type": "equals", "value": 2 * number}]},
+        "testCase": {"vars": {"n": number}, "assert": [{"type": "equals", "value": 2 * number, "metric": "exact"}]},
         "response": {"output": "an answer"},
         "success": success,
         "score": float(success),
@@ -83,6 +83,7 @@ def promptfoo_row(column, index, number, success, **fields):
     } | fields
 
 
-def promptfoo_file(path, rows, counted=None, **fields):
+def promptfoo_file(path, rows, counted=None, totals=(), **fields):
     summary = {"version": 3, "results": rows, "stats": {"successes": counted or len(rows)}}
+    summary["prompts"] = [{"metrics": metrics} for metrics in totals]
     return write(path, json.dumps({"evalId": "eval-1", "results": summary} | fields, indent=1))

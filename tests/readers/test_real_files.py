@@ -82,6 +82,7 @@ def test_promptfoo_totals(shared):
         counts |= {"testErrorCount": errored.sum(), "stats.failures": np.sum((success == 0) & ~errored)}
         metric = "latency" if key == "totalLatencyMs" else key.removeprefix("namedScores.")
         assert len(success) == total["n"]
+        assert not any(run.unjudgeable for run in chosen)
         if key in counts:
             assert counts[key] == total["reported"]
         elif metric == "latency" and "v3" in total["run"]:
