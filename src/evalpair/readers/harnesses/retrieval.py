@@ -15,6 +15,8 @@ from evalpair.phrases import count
 from evalpair.plan import Columns, Layout
 from evalpair.readers.assemble import Reading
 from evalpair.readers.documents import expecting, load_document, load_lines
+from evalpair.readers.harnesses.retrieval_measures import DESCRIPTIVE, HIGHER_IS_BETTER, MEASURE, PROPORTION
+from evalpair.readers.harnesses.retrieval_totals import checked
 from evalpair.readers.reader import Preview, Reader, ReadRequest, stem_of
 from evalpair.readers.tables.grid import Grid, cursor
 from evalpair.readers.tables.numbers import NO_SCORE, looks_like_a_score
@@ -22,17 +24,7 @@ from evalpair.readers.tables.runs import read_grid
 from evalpair.readers.text import head_of, text_blocks
 from evalpair.run import TEXT
 
-MEASURE = re.compile(
-    r"runid|11pt_avg|num_\w+|map|gm_map|rprec|bpref|recip_rank|infap|(iprec|set)_\w+.*|set(p|r|f|ap)"
-    r"|utility|bing|gm_bpref|rndcg|ndcg_rel|(relative_p|rprec_mult)_.*"
-    r"|(m?ap|m?rr|(alpha_)?ndcg|err|rbp|p|r|recall|success|judged|map_cut|ndcg_cut)(\(.*\))?([_@.]\d+)?",
-    re.IGNORECASE,
-)
 _TOTALS = ("all", "amean")
-_DESCRIPTIVE = re.compile(
-    r"runid|11pt_avg|num_?q|num_?ret|num_?rel|num_nonrel_judged_ret|relstring|unj_\d+|rbp_resid|judged.*", re.IGNORECASE
-)
-
 _COLUMNS = ["id", "metric", "value", "place"]
 
 
@@ -111,13 +103,9 @@ def _read(connection: duckdb.DuckDBPyConnection, path: Path, dataset: str, forma
     with expecting(format, path):
         entries = _json_entries(path, format) if is_json else _text_entries(path, format)
     query, measure = pc.field("id"), pc.field("metric")
-    counted = next(iter(entries.filter((query == "all") & (measure == "num_q"))["value"].to_pylist()), "")
-    found = len(set(entries["id"].unique().to_pylist()) - {"all"})
-    if counted.isdecimal() and 0 < found < int(counted):
-        raise InputError(
-            path, f"it has {found:,} queries, and its own num_q counts {int(counted):,}. Copy the whole file again."
-        )
-    left_out = [name for name in entries["metric"].unique().to_pylist() if _DESCRIPTIVE.fullmatch(name)]
+    totals = entries.filter(query.isin(_TOTALS))
+    printed = dict(zip(totals["metric"].to_pylist(), totals["value"].to_pylist(), strict=True))
+    left_out = [name for name in entries["metric"].unique().to_pylist() if DESCRIPTIVE.fullmatch(name)]
     entries = entries.filter(~query.isin(_TOTALS) & ~measure.isin(pa.array(left_out, TEXT)))
     if not len(entries):
         raise InputError(path, "it has no rows for single queries. Run the tool with -q.")
@@ -131,8 +119,20 @@ def _read(connection: duckdb.DuckDBPyConnection, path: Path, dataset: str, forma
     )
     (run,) = read_grid(grid, Layout(), dataset, format)
     why = "it describes the run or the judgments, not their quality"
+    run = checked(run, printed, is_rounded=not is_json)
     return Reading(
-        [replace(run, not_compared={name: why for name in sorted(left_out) if name not in ("runid", "num_q")})]
+        [
+            replace(
+                run,
+                not_compared={name: why for name in sorted(left_out) if name not in ("runid", "num_q")},
+                directions={name: "higher" for name in run.scores if HIGHER_IS_BETTER.fullmatch(name)},
+                ranges={
+                    name: (0, 1)
+                    for name, score in run.scores.items()
+                    if PROPORTION.fullmatch(name) and not np.any((score.values < 0) | (score.values > 1))
+                },
+            )
+        ]
     )
 
 
