@@ -21,12 +21,22 @@ def lm_eval_row(number, filter="none", prompt="Q:", **metrics):
     return {"doc_id": number, "doc": document, **answers, "filter": filter, "metrics": [*metrics], **hashes, **metrics}
 
 
-def lm_eval_folder(folder, tasks, time=TIME, model="acme/small", model_args="", **overrides):
-    """`tasks` maps names to rows. Returns the results file."""
+def lm_eval_means(rows):
+    scores = {}
+    for row in rows:
+        for metric in row["metrics"]:
+            scores.setdefault(f"{metric},{row['filter']}", []).append(row[metric])
+    return {
+        key: sum(values) / len(values) if all(isinstance(value, int | float) for value in values) else 0.123
+        for key, values in scores.items()
+    }
+
+
+def lm_eval_folder(folder, tasks, time=TIME, model="acme/small", model_args="", totals=None, **overrides):
+    """`tasks` maps names to rows, and `totals` replaces their means. Returns the results file."""
     results = {"results": {}, "group_subtasks": {"all": ["suite"], "suite": [*tasks]}, "configs": {}, "n-samples": {}}
     for task, rows in tasks.items():
-        keys = dict.fromkeys(f"{metric},{row['filter']}" for row in rows for metric in row["metrics"])
-        results["results"][task] = {"alias": task} | dict.fromkeys(keys, 0.123)
+        results["results"][task] = {"alias": task} | lm_eval_means(rows) | (totals or {})
         results["configs"][task] = {"task": task, "output_type": "generate_until"}
         results["n-samples"][task] = {"effective": len({row["doc_id"] for row in rows})}
         write(

@@ -1,10 +1,12 @@
 import json
+import math
 
 import pytest
-from harness_files import TIME, lm_eval_folder, lm_eval_row
-from support import cli, only_run, refusal, write
+from harness_files import TIME, lm_eval_folder, lm_eval_row, sha
+from support import cli, only_run, read, refusal, write
 
 import evalpair
+from evalpair.run import OK, UNGRADED
 
 
 def rows(n=10, prompt="Q:", **metrics):
@@ -69,7 +71,11 @@ def test_a_changed_prompt_is_allowed_and_a_changed_answer_key_is_not(tmp_path):
 
 def test_perplexity_does_not_reverse_the_verdict(tmp_path):
     likely, unlikely = rows(40, perplexity=lambda n: -1 - n / 100), rows(40, perplexity=lambda n: -3 - n / 50)
-    folders = pair(tmp_path, likely, unlikely, higher_is_better={"sums": {"perplexity": False}})
+    folders = tmp_path / "big", tmp_path / "small"
+    for folder, records in zip(folders, (likely, unlikely), strict=True):
+        totals = {"perplexity,none": math.exp(-sum(row["perplexity"] for row in records) / 40)}
+        lower = {"sums": {"perplexity": False}}
+        lm_eval_folder(folder, {"sums": records}, model=folder.name, totals=totals, higher_is_better=lower)
     assert evalpair.compare(*folders).results[["metric", "verdict"]].values.tolist() == [["log_perplexity", "inferior"]]
     assert "log_perplexity" in cli("compare", *folders, "--metric", "perplexity", "--direction", "lower").stderr
 
@@ -78,7 +84,7 @@ def test_corpus_metrics_are_named_and_never_averaged(tmp_path):
     configs = {"sums": {"metric_list": [{"metric": "median_len", "aggregation": "median"}]}}
     lm_eval_folder(tmp_path, {"sums": rows(acc=bool, f1=lambda n: [1, 0], median_len=float)}, configs=configs)
     run = only_run(samples(tmp_path))
-    assert (list(run.scores), list(run.not_compared)) == (["acc"], ["f1", "median_len"])
+    assert (list(run.scores), list(run.unjudgeable)) == (["acc"], ["f1", "median_len"])
 
 
 def test_a_group_selects_its_subtasks_and_a_lost_one_blocks(tmp_path, space):
@@ -133,3 +139,124 @@ def test_one_odd_record_is_an_error_wherever_it_is(tmp_path, line, damaged, expe
     lm_eval_folder(tmp_path, {"sums": records})
     records[line - 1] = damaged
     assert expected in refusal(write(samples(tmp_path), "\n".join(map(json.dumps, records))))
+
+
+def run_of(folder, records, **overrides):
+    lm_eval_folder(folder, {"sums": records}, **overrides)
+    return only_run(samples(folder))
+
+
+def test_a_plain_mean_of_perplexities_keeps_its_name_and_direction(tmp_path):
+    low, high = rows(40, perplexity=lambda n: 3 + n / 100), rows(40, perplexity=lambda n: 12 + n / 50)
+    folders = pair(tmp_path, low, high, higher_is_better={"sums": {"perplexity": False}})
+    assert evalpair.compare(*folders).results[["metric", "verdict"]].values.tolist() == [["perplexity", "inferior"]]
+    (folders[0] / f"results_{TIME}.json").unlink()
+    assert list(only_run(samples(folders[0])).unjudgeable) == ["perplexity"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "of", "total"),
+    [
+        ("sq_err", float, math.sqrt(4.5)),
+        ("inst_level", lambda n: [True] * n, 1.0),
+        ("bypass", lambda n: None, 999),
+        ("lost", lambda n: None, 0.5),
+        ("unscored", float, "N/A"),
+        ("answer", lambda n: "Paris", 0.5),
+    ],
+)
+def test_a_total_that_is_no_mean_of_rows_cannot_be_judged(tmp_path, metric, of, total):
+    run = run_of(tmp_path, rows(acc=bool, **{metric: of}), totals={f"{metric},none": total})
+    assert (list(run.scores), list(run.unjudgeable), run.ranges) == (["acc"], [metric], {"acc": (0, 1)})
+
+
+def test_a_median_that_equals_the_mean_is_still_a_median(tmp_path):
+    configs = {"sums": {"metric_list": [{"metric": "def length(items): ...", "aggregation": "median"}]}}
+    assert "median" in run_of(tmp_path, rows(length=float), configs=configs).unjudgeable["length"]
+
+
+@pytest.mark.parametrize("marker", [math.nan, -1])
+def test_what_the_total_leaves_out_is_a_missing_result(tmp_path, marker):
+    run = run_of(tmp_path, rows(3, judge=[1, marker, 0].__getitem__), totals={"judge,none": 0.5})
+    assert run.scores["judge"].statuses.tolist() == [OK, UNGRADED, OK]
+    assert "leaves out 1 row" in run.notes[0]
+
+
+def test_a_minus_one_that_the_total_includes_is_a_score(tmp_path):
+    assert run_of(tmp_path, rows(3, reward=lambda n: n - 1)).scores["reward"].values.tolist() == [-1, 0, 1]
+
+
+def test_numpy_values_as_text_are_scores(tmp_path):
+    records = rows(2, acc=lambda n: str(bool(n)), f=["0.1", "0.7"].__getitem__)
+    run = run_of(tmp_path, records, totals={"acc,none": 0.5, "f,none": "0.39999998"})
+    assert {name: score.values.tolist() for name, score in run.scores.items()} == {"acc": [0, 1], "f": [0.1, 0.7]}
+
+
+def ruler(folder, lengths, scores):
+    records = []
+    for length, score in zip(lengths, scores, strict=True):
+        for _ in range(40):
+            records.append(lm_eval_row(len(records), **{"4096": -1.0} | {str(length): score}))
+            records[-1]["doc"]["max_length"] = length
+    totals = {"4096,none": -1} | {f"{length},none": score for length, score in zip(lengths, scores, strict=True)}
+    higher = {"sums": {str(length): True for length in lengths}}
+    lm_eval_folder(folder, {"sums": records}, model=folder.name, totals=totals, higher_is_better=higher)
+    return folder
+
+
+def test_each_of_rulers_lengths_is_compared_on_its_own_documents(tmp_path):
+    folders = ruler(tmp_path / "big", (4096, 8192), (1, 1)), ruler(tmp_path / "small", (4096, 8192), (1, 0))
+    assert evalpair.compare(*folders).results[["dataset", "metric", "n_units", "candidate_mean"]].values.tolist() == [
+        ["sums_4096", "4096", 40, 1],
+        ["sums_8192", "8192", 40, 0],
+    ]
+    (folders[0] / f"results_{TIME}.json").unlink()
+    assert [list(run.scores) for run in read(samples(folders[0])).runs] == [["4096"], ["8192"]]
+
+
+def test_a_length_that_ruler_did_not_run_is_only_named(tmp_path):
+    run = only_run(samples(ruler(tmp_path, [8192], [1])))
+    assert (run.dataset, list(run.scores), run.unjudgeable) == ("sums", ["8192"], {})
+    assert "4096" in run.notes[0]
+
+
+def test_a_limit_is_named(tmp_path):
+    run = run_of(tmp_path, rows(120, acc=bool), **{"n-samples": {"sums": {"original": 14042, "effective": 120}}})
+    assert ["120 of 14,042" in note for note in run.notes] == [True]
+
+
+def test_chosen_samples_are_told_from_a_cut_file_by_the_tasks_hash(tmp_path):
+    records = rows(acc=lambda n: 1)[::2]
+    whole = sha("".join(row["doc_hash"] + row["prompt_hash"] + row["target_hash"] for row in records))
+    about = {"n-samples": {"sums": {"original": 10, "effective": 10}}, "task_hashes": {"sums": whole}}
+    assert "5 of 10" in run_of(tmp_path, records, **about).notes[0]
+    lm_eval_folder(tmp_path, {"sums": records[:-1]}, **about)
+    assert "Copy the whole file again" in refusal(samples(tmp_path))
+
+
+@pytest.mark.parametrize("total", [5 / 10, 7 / 12])
+def test_padding_counts_once_whether_or_not_the_total_has_it(tmp_path, total):
+    records = rows(acc=lambda n: n % 2)
+    run = run_of(tmp_path, [*records, records[1], records[3]], totals={"acc,none": total})
+    assert (len(run.items), run.scores["acc"].values.mean()) == (10, 0.5)
+    assert "2 further rows" in run.notes[0]
+
+
+def fingerprint_with(folder, image, doc_hash, **overrides):
+    record = lm_eval_row(0, acc=1) | {"doc_hash": sha(doc_hash)}
+    record["doc"]["image"] = image
+    return run_of(folder, [record], **overrides).items["fingerprint"][0].as_py()
+
+
+def test_images_pair_by_content_and_not_by_address(tmp_path):
+    printed = "<PIL.Image.Image image mode=RGB size={} at 0x7F{}>".format
+    images = printed("4x4", "A0"), printed("4x4", "B0"), printed("8x8", "A0")
+    first, moved, other = (fingerprint_with(tmp_path, image, image) for image in images)
+    assert first == moved != other
+    configs = {"sums": {"doc_to_image": "image"}}
+    first, moved, other = (fingerprint_with(tmp_path, sha(of), at, configs=configs) for at, of in enumerate("aab"))
+    assert first == moved != other
+
+
+def test_text_that_mentions_an_address_keeps_the_harnesss_hash(tmp_path):
+    assert fingerprint_with(tmp_path, "It prints <PIL.Image.Image at 0x7F>", "doc") == sha("doc")[:16] + sha(1)[:16]

@@ -36,7 +36,7 @@ def test_lm_eval_totals(shared):
             assert "team_allocation_2024-11-21T23-54-01.536172.jsonl.gz, line 246" in unreadable[0].message
         elif metric == "perplexity,none":
             assert np.exp(chosen[0].scores["log_perplexity"].values.mean()) == pytest.approx(total["reported"])
-        elif find_metric(metric, chosen[0].not_compared):
+        elif find_metric(metric, chosen[0].unjudgeable):
             assert metric.split(",")[0] in (
                 "word_perplexity",
                 "byte_perplexity",
@@ -116,6 +116,12 @@ def test_a_broken_subtask_leaves_the_others(shared):
     compared = evalpair.compare(*folders, cluster="doc.narrative")
     assert compared.decisions.decision[0] == "not_comparable"
     assert compared.results[["n_units", "n_clusters"]].values.tolist() == [[250, 250], [256, 64]]
+
+
+def test_every_retrieval_total_is_reproduced(shared):
+    for path in [*shared.glob("trec/bm25/*"), *shared.glob("trec/robust03/*_*"), shared / "trec/nist/out.test.aq"]:
+        run = only_run(path)
+        assert (run.unjudgeable, run.directions) == ({}, dict.fromkeys(run.scores, "higher"))
 
 
 def test_the_retrieval_answers(shared):
