@@ -27,6 +27,7 @@ def write_folder(folder: Path, n_bytes: int, n_files: int, n_words: int, n_examp
     for task in (f"task{number}" for number in range(n_files)):
         with (folder / f"samples_{task}_{TIME}.jsonl").open("w") as stream:
             size = number = 0
+            correct = 0.0
             while size < n_bytes / n_files:
                 question, answer = (" ".join(rng.choices(words, k=count)) for count in (n_words, n_words // 2))
                 key = hashlib.sha256(question.encode()).hexdigest()
@@ -40,11 +41,12 @@ def write_folder(folder: Path, n_bytes: int, n_files: int, n_words: int, n_examp
                     "filter": "none",
                     "metrics": ["exact_match"],
                     **dict.fromkeys(("doc_hash", "prompt_hash", "target_hash"), key),
-                    "exact_match": float(rng.random() < 0.7),
+                    "exact_match": (score := float(rng.random() < 0.7)),
                 }
                 size += stream.write(json.dumps(row) + "\n")
                 number += 1
-        results["results"][task] = {"exact_match,none": 0.7}
+                correct += score
+        results["results"][task] = {"exact_match,none": correct / number}
         results["configs"][task] = {"output_type": "generate_until"}
         results["n-samples"][task] = {"effective": number}
     (folder / f"results_{TIME}.json").write_text(json.dumps(results))

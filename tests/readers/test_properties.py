@@ -58,7 +58,10 @@ def write_log(path, scores):
         rows = [promptfoo_row(0, number, number, True, score=score) for number, score in numbered]
         return promptfoo_file(path, rows) if path.suffix == ".json" else write(path, "\n".join(map(json.dumps, rows)))
     lines = {
-        "run.trec_eval": [*(f"map\t{number}\t{score}" for number, score in numbered), "map\tall\t0.5"],
+        "run.trec_eval": [
+            *(f"map\t{number}\t{score}" for number, score in numbered),
+            f"map\tall\t{sum(scores) / len(scores):.4f}",
+        ],
         "ir_measures.tsv": [f"{number}\tAP\t{score}" for number, score in numbered],
         "ir_measures.jsonl": [
             json.dumps({"query_id": str(number), "measure": "AP", "value": score}) for number, score in numbered
