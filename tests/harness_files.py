@@ -61,9 +61,16 @@ def inspect_sample(number, value, epoch=1, **fields):
     } | fields
 
 
-def inspect_log(path, samples, status="success", compression=zipfile.ZIP_ZSTANDARD, planned=None, **spec):
+def inspect_total(name="match", scorer=None, reducer=None, **metrics):
+    """An entry of a log's `results.scores`. A metric is its value, or a dictionary of its fields."""
+    fields = {key: value if isinstance(value, dict) else {"value": value} for key, value in metrics.items()}
+    return {"name": name, "scorer": scorer or name, "reducer": reducer, "metrics": fields}
+
+
+def inspect_log(path, samples, status="success", compression=zipfile.ZIP_ZSTANDARD, planned=None, results=(), **spec):
     spec = {"task": "sums", "task_id": "abc", "model": "acme/small"} | spec
     header = {"version": 2, "status": status, "eval": spec, "results": {"total_samples": planned or len(samples)}}
+    header["results"].update(results)
     if path.suffix == ".json":
         return write(path, json.dumps(header | {"samples": samples}, indent=1))
     path.parent.mkdir(parents=True, exist_ok=True)

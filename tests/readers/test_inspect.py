@@ -1,12 +1,16 @@
 import gzip
+import json
 import math
 
 import numpy as np
 import pytest
-from harness_files import inspect_log, inspect_sample
+from harness_files import inspect_log, inspect_sample, inspect_total
 from support import only_run, refusal, write
 
 import evalpair
+from evalpair.hashing import digest
+from evalpair.plan import Layout
+from evalpair.readers import find_sources, read_source
 from evalpair.readers.archives import zipfile
 from evalpair.rows.keys import STATUSES
 
@@ -106,3 +110,142 @@ def test_one_list_among_scores_is_an_error_and_all_lists_are_no_metric(tmp_path)
 
     assert "sample 1, epoch 1: em is '[0]'" in refusal(log(1))
     assert only_run(log([1])).not_compared == {"em": "its values are lists"}
+
+
+def log_of(folder, values, *totals, **spec):
+    samples = [inspect_sample(number, value) for number, value in enumerate(values)]
+    return inspect_log(folder / "log.eval", samples, results={"scores": totals}, **spec)
+
+
+def readings(folder):
+    parts = [read_source(source, Layout(), Layout()) for source in find_sources(folder, Layout())[0]]
+    return [run for part in parts for run in part.runs], [file for part in parts for file in part.unreadable]
+
+
+@pytest.mark.parametrize(("right", "wrong"), [(1, 3), ("I", "C"), ("good", "poor")])
+def test_an_own_value_map_needs_grades(tmp_path, right, wrong):
+    path = log_of(tmp_path, [right, right, right, wrong], inspect_total(accuracy=0.75))
+    assert "--grade" in only_run(path).unjudgeable["match"]
+    run = only_run(path, grades={str(right): 1, str(wrong): 0})
+    assert (run.scores["match"].values.mean(), run.directions, run.unjudgeable) == (0.75, {"match": "higher"}, {})
+
+
+def test_directions_and_ranges_need_evidence(tmp_path):
+    run = only_run(log_of(tmp_path, "CP", inspect_total(mean=0.75, stderr=0.25)))
+    assert (run.directions, run.ranges, run.units) == ({"match": "higher"}, {"match": (0, 1)}, {"latency": "s"})
+    run = only_run(log_of(tmp_path, [0, 1], inspect_total(mean=0.5)))
+    assert (run.directions, run.ranges, run.notes) == ({}, {}, ())
+    assert not only_run(log_of(tmp_path, "CI", inspect_total(attack_rate=0.5))).directions
+    assert "no total for match" in only_run(log_of(tmp_path, [0, 1])).notes[0]
+
+
+def test_a_headline_that_is_no_mean_leaves_the_choice_to_the_user(tmp_path):
+    run = only_run(log_of(tmp_path, "CCCI", inspect_total(macro=0.5, accuracy=0.75)))
+    assert "match" in run.scores
+    assert "--metric match" in run.unjudgeable["match/macro"]
+    run = only_run(log_of(tmp_path, "CCCI", inspect_total(accuracy=0.75, macro=0.5)))
+    assert (run.unjudgeable, [*run.not_compared]) == ({}, ["match/macro"])
+    grouped = {name: {"value": value, "params": {"group_key": "topic"}} for name, value in (("t0", 0.75), ("all", 0.5))}
+    assert [*only_run(log_of(tmp_path, "CCCI", inspect_total(**grouped))).unjudgeable] == ["match"]
+
+
+def test_other_reducers_and_ratios_cannot_be_judged(tmp_path):
+    totals = [inspect_total(reducer="pass_k_2", accuracy=1)]
+    path = inspect_log(tmp_path / "log.json", SAMPLES, results={"scores": totals})
+    assert "pass_k_2" in only_run(path).unjudgeable["match"]
+    counts = [{"followed": 1, "asked": 1}, {"followed": 1, "asked": 3}]
+    assert [*only_run(log_of(tmp_path, counts, inspect_total(share=0.5))).unjudgeable] == ["match/share"]
+
+
+def test_categories_are_named_and_block_only_as_the_headline(tmp_path):
+    samples = [inspect_sample(1, None, scores={"match": {"value": "C"}, "style": {"value": "terse"}})]
+    totals = [inspect_total(accuracy=1), inspect_total("style", terse={"value": 1, "group": "frequency"})]
+    run = only_run(inspect_log(tmp_path / "log.eval", samples, results={"scores": totals}))
+    assert ([*run.not_compared], run.unjudgeable) == (["style"], {})
+    path = inspect_log(tmp_path / "log.eval", samples, results={"scores": totals[::-1]})
+    assert [*only_run(path).unjudgeable] == ["style"]
+    assert "style" in only_run(path, grades={"terse": 1}).scores
+
+
+def test_excluded_samples_are_left_out_and_scores_on_error_are_kept(tmp_path):
+    samples = [
+        inspect_sample(0, None, scores={"match": {"value": math.nan, "reason": "excluded"}}),
+        inspect_sample(1, "C", error={"message": "crashed"}),
+        inspect_sample(2, "I"),
+    ]
+    results = {"scores": [inspect_total(accuracy=0.5)]}
+    run = only_run(inspect_log(tmp_path / "log.eval", samples, results=results, config={"score_on_error": True}))
+    assert (run.scores["match"].values.tolist(), run.scores["match"].statuses.any()) == ([1, 0], False)
+    assert "excluded 1 sample (0)" in run.notes[0]
+
+
+@pytest.mark.parametrize("fault", [{"reason": "grader_failed"}, {"explanation": "Grade not found in model output: ?"}])
+def test_a_failed_grader_is_a_missing_result(tmp_path, fault):
+    samples = [inspect_sample(0, None, scores={"match": {"value": "I"} | fault})]
+    samples += [inspect_sample(1, "C"), inspect_sample(2, math.nan)]
+    run = only_run(inspect_log(tmp_path / "log.eval", samples, results={"scores": [inspect_total(accuracy=0.5)]}))
+    assert [STATUSES[code] for code in run.scores["match"].statuses] == ["ungraded", "ok", "ungraded"]
+
+
+def test_a_graders_tokens_are_not_the_models(tmp_path):
+    spec = {"scorers": [{"name": "model_graded_qa"}], "model_roles": {"grader": {"model": "acme/small"}}}
+    sample = inspect_sample(1, "C", model_usage={"acme/small": {"total_tokens": 1010}})
+    assert "tokens" in only_run(inspect_log(tmp_path / "log.eval", [sample], **spec)).not_compared
+    sample["role_usage"] = {"grader": {"total_tokens": 1000}}
+    assert only_run(inspect_log(tmp_path / "log.eval", [sample], **spec)).scores["tokens"].values.tolist() == [10]
+
+
+def test_a_custom_scorers_grader_is_the_judge(tmp_path):
+    paths = [
+        inspect_log(tmp_path / f"{name}.eval", SAMPLES, scorers=[{"name": "own"}], model_roles={"grader": name})
+        for name in "ab"
+    ]
+    assert "judge is a against b" in evalpair.compare(*paths).decisions.summary[0]
+    events = [{"event": "model", "model": "a"}, {"type": "scorers"}, {"event": "model", "model": "b"}]
+    assert only_run(inspect_log(paths[0], [inspect_sample(1, "C", events=events)])).settings["judge"] == "b"
+
+
+def test_early_stops_and_limits_are_named(tmp_path):
+    results = {"early_stopping": {"early_stops": [{"id": number, "epoch": 3} for number in range(6)]}}
+    run = only_run(inspect_log(tmp_path / "log.eval", SAMPLES, planned=18, results=results, dataset={"samples": 50}))
+    assert run.notes[:2] == ("Inspect ran 6 of the dataset's 50 samples.", "Early stopping skipped 6 planned attempts.")
+
+
+@pytest.mark.parametrize("suffix", ["eval", "json"])
+def test_a_retry_replaces_its_failed_log_and_the_index_is_named(tmp_path, suffix):
+    failed = inspect_log(tmp_path / f"2027-01-01T10-00-00_sums_abc.{suffix}", SAMPLES[:2], status="error")
+    write(tmp_path / "logs.json", json.dumps({failed.name: {"status": "error", "eval": {"task": "sums"}}}))
+    stamp = find_sources(failed, Layout())[0][0].stamp
+    before = stamp()
+    inspect_log(tmp_path / f"2027-01-01T11-00-00_sums_xyz.{suffix}", SAMPLES, task_id="xyz")
+    assert "unfinished" in readings(tmp_path)[1][0].message
+    assert stamp() != before
+    inspect_log(tmp_path / f"2027-01-01T12-00-00_sums_abc.{suffix}", SAMPLES)
+    runs, unreadable = readings(tmp_path)
+    assert not unreadable
+    assert [note.split()[0] for note in runs[1].notes[-2:]] == [failed.name, "logs.json"]
+
+
+def test_task_arguments_that_differ_within_a_folder_name_datasets(tmp_path):
+    paths = [inspect_log(tmp_path / f"{one}.eval", SAMPLES, task_args={"subject": one, "shots": 5}) for one in "ab"]
+    named = [(run.dataset, run.groups) for run in readings(tmp_path)[0]]
+    assert named == [("sums(subject=a)", ("sums",)), ("sums(subject=b)", ("sums",))]
+    assert only_run(paths[0]).dataset == "sums"
+
+
+def test_shuffled_choices_are_the_same_questions(tmp_path):
+    def log(name, value, choices, target):
+        samples = [inspect_sample(n, value, input="Which?", choices=choices, target=target) for n in range(6)]
+        return inspect_log(tmp_path / f"{name}.json", samples)
+
+    baseline = log("old", "C", ["y", "x"], "A")
+    as_stored = digest([(None, "Which?")], ["y", "x"], "A", length=32)
+    assert only_run(baseline).items["fingerprint"][0].as_py() == as_stored
+    assert "content_differs" not in set(evalpair.compare(baseline, log("new", "I", ["x", "y"], "B")).checks.code)
+    assert "content_differs" in set(evalpair.compare(baseline, log("new", "I", ["x", "y"], "A")).checks.code)
+
+
+@pytest.mark.parametrize("cell", ["nightly", {"task": "sums", "task_id": "abc"}])
+def test_json_lines_with_a_logs_keys_are_a_table(tmp_path, cell):
+    rows = [{"id": n, "eval": cell, "task": "sums", "task_id": "abc", "version": 1, "score": 1} for n in range(3)]
+    assert only_run(write(tmp_path / "rows.jsonl", "\n".join(map(json.dumps, rows)))).format != "inspect"

@@ -56,6 +56,7 @@ def test_inspect_totals_once_its_errors_are_left_out(shared):
     for (run,), _, total in totals(shared, "inspect"):
         _, name, reducer, statistic = total["key"].split("/")
         if statistic != "stderr":
+            assert not run.unjudgeable
             score = run.scores[name]
             rows = pd.Series(score.values, run.items["unit_id"].to_pylist())[score.statuses == OK]
             units = rows.groupby(level=0).agg("max" if reducer == "max" else "mean")

@@ -21,6 +21,7 @@ class Record:
     scores: dict[str, float | None]
     attributes: dict[str, str] = field(default_factory=dict)
     status: int = OK
+    statuses: dict[str, int] = field(default_factory=dict)  # for the metrics whose status differs from the record's
 
 
 def run_of(records: Sequence[Record], **about: Any) -> Run:
@@ -33,6 +34,9 @@ def run_of(records: Sequence[Record], **about: Any) -> Run:
     scores = {
         name: Score(np.array([record.scores.get(name) for record in records], np.float64), statuses) for name in metrics
     }
+    for name in scores.keys() & {name for record in records for name in record.statuses}:
+        own = np.array([record.statuses.get(name, record.status) for record in records], np.int8)
+        scores[name] = Score(scores[name].values, own)
     for name, score in scores.items():
         if (huge := np.abs(score.values) > limits.LARGEST_SCORE).any():
             raise InputError(about["source"], f"{name} is infinite, or above 1e100.", records[int(huge.argmax())].place)
