@@ -140,6 +140,10 @@ def _check_content(aligned: AlignedDataset) -> Iterator[Finding]:
         if all(hashes.null_count == len(hashes) for hashes in rows):
             continue
         _, disputed = aligned.agreed(*rows)
+        if column == "fingerprint" and all(run.format == "inspect" for side in aligned.sides for run in side.runs):
+            # Inspect's fingerprints keep the order of a question's choices. Its input hashes cover all but that.
+            lacking = [pc.is_null(side.per_unit(side.item("input_hash"))) for side in aligned.sides]
+            disputed = disputed & pc.or_(*lacking).to_numpy(zero_copy_only=False)
         if column != "prompt_hash":
             changed |= disputed
             known = [pc.is_valid(side.per_unit(hashes)) for side, hashes in zip(aligned.sides, rows, strict=True)]
