@@ -41,7 +41,7 @@ class InspectReader(Reader):
         return folders.is_index(file) or folders.is_log(file)
 
     def companions(self, path: Path) -> list[Path]:
-        return folders.logs_beside(path)
+        return folders.companions(path)
 
     def read(self, request: ReadRequest) -> Reading:
         path = request.path
@@ -132,7 +132,7 @@ def _sort_out(
     path: Path, columns: Sequence[Column], totals: Sequence[Total], layout: Layout
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Of the columns that aren't scores, those that are only named, and those that block a pass, with the reasons."""
-    not_compared, unjudgeable = {}, {}
+    not_compared, unjudgeable = dict[str, str](), dict[str, str]()
     for column in columns:
         name, own = column.name, totals_for(column, totals)
         is_counted = bool(own) and all(total.family == "frequency" for total in own)

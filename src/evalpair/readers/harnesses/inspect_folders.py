@@ -60,6 +60,10 @@ def is_index(file: Preview) -> bool:
     return file.path.name in _INDEXES and bool(re.match(r'\s*\{\s*"[^"]+\.(eval|json)"\s*:\s*\{', file.head))
 
 
+def companions(path: Path) -> list[Path]:
+    return [] if _task_in_name(path) is None else [*logs_beside(path), *map(path.with_name, _INDEXES)]
+
+
 def indexes_beside(path: Path) -> list[Path]:
     return [other for other in map(path.with_name, _INDEXES) if other.is_file() and is_index(Preview(other))]
 
