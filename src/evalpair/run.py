@@ -24,6 +24,7 @@ UNKNOWN_DATASET = ""  # a damaged file that might hold any dataset blocks them a
 COST, LATENCY, CLUSTER, TRUTH = "cost", "latency", "cluster", "truth"
 # What a run spent. These are compared only when asked for, and never count as pass/fail.
 RESOURCES = (COST, LATENCY, "tokens")
+APPLIES = "applies."  # with a metric's name, the attribute that marks the units that a harness scores it on
 
 TEXT = pa.large_string()
 ITEMS = pa.schema(

@@ -5,6 +5,7 @@ import pytest
 from harness_files import promptfoo_file, promptfoo_row
 from support import cli, only_run, read, refusal, write
 
+import evalpair
 from evalpair.rows.keys import STATUSES
 
 ROWS = [
@@ -163,3 +164,12 @@ def test_reordered_prompts_show_in_the_settings(tmp_path):
 def test_the_csv_export_is_refused_with_the_way_forward(tmp_path):
     text = 'n,"[acme] Double\n{{n}}",Status,Score,Named Scores,Grader Reason,Comment\n1,2,PASS,1.00,,Fine,\n'
     assert "Export JSON" in refusal(write(tmp_path / "results.csv", text))
+
+
+def test_a_partial_score_is_compared_on_its_own_tests(tmp_path):
+    def file(name, n_right):
+        rows = [named(n, n < n_right or n >= 10, "acc" if n < 10 else "tone") for n in range(30)]
+        return promptfoo_file(tmp_path / name / "r.json", rows)
+
+    (row,) = evalpair.compare(file("old", 9), file("new", 3), metric="acc").results.to_dict("records")
+    assert (row["n_units"], row["baseline_mean"], row["candidate_mean"]) == (10, 0.9, 0.3)

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.phrases import listing
-from evalpair.run import CLUSTER, COST, LATENCY, TEXT, TRUTH, UNKNOWN_DATASET, find_attribute, find_metric
+from evalpair.run import APPLIES, CLUSTER, COST, LATENCY, TEXT, TRUTH, UNKNOWN_DATASET, find_attribute, find_metric
 from evalpair.verify.comparison import PendingComparison
 from evalpair.verify.findings import Finding, name_units
 
@@ -61,7 +61,9 @@ def _unused_columns(comparison: PendingComparison, in_play: set[str]) -> Iterato
         labels |= dict.fromkeys(
             name
             for name, column in run.attributes.items()
-            if name not in (*used, *held) and not column.equals(run.attributes.get(TRUTH, pa.nulls(0)))
+            if name not in (*used, *held)
+            and not name.startswith(APPLIES)
+            and not column.equals(run.attributes.get(TRUTH, pa.nulls(0)))
         )
     if scores:
         yield Finding(

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evalpair.plan import Metric, Plan
-from evalpair.run import OK, Floats, Indices, Score
+from evalpair.run import APPLIES, OK, Floats, Indices, Score
 from evalpair.stats.statistics import STATISTICS
 from evalpair.verify.clusters import absent_attribute, cluster_units
 from evalpair.verify.datasets import AlignedDataset
@@ -26,6 +26,7 @@ def pool_name(datasets: Sequence[str]) -> str:
 def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], findings: list[Finding]) -> PairedScores:
     """Raises MismatchError if the metric can't be compared; lesser findings are appended."""
     name = pool_name([aligned.dataset for aligned in datasets])
+    rule = _where_it_applies(rule, datasets)
     parts = [part for part in (_sliced(rule, aligned, findings) for aligned in datasets) if len(part)]
     if not parts:
         raise plan_error("slice_empty", f"No unit is in the slice {slice_name(rule)}. Check its spelling.", name)
@@ -81,6 +82,14 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
 
 def slice_name(rule: Metric) -> str | None:
     return ", ".join(f"{name}={value}" for name, value in rule.slice.items()) or None
+
+
+def _where_it_applies(rule: Metric, datasets: Sequence[AlignedDataset]) -> Metric:
+    """A metric that the harness computes on only some units is judged on that slice."""
+    marker = (APPLIES + rule.name).lower()
+    if all(any(marker in side.attribute_names for side in aligned.sides) for aligned in datasets):
+        return rule.model_copy(update={"slice": {**rule.slice, marker: "true"}})
+    return rule
 
 
 def _further_column(column: str, parts: Sequence[DatasetPart], side: int) -> Floats:

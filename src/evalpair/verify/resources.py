@@ -41,7 +41,8 @@ def pair_resources(plan: Plan, datasets: Sequence[AlignedDataset], judged: Seque
     def successes(group: Sequence[AlignedDataset]) -> PairedScores | None:
         outcomes = [pairs.rule.name for pairs in judged if pairs.pass_fail and pairs.sign > 0]
         names = [plan.success] if plan.success else dict.fromkeys(outcomes)
-        return next((pairs for name in names if (pairs := pair(name, group)) and pairs.pass_fail), None)
+        found = (pair(name, group) for name in names)
+        return next((pairs for pairs in found if pairs and pairs.pass_fail and not pairs.rule.slice), None)
 
     costs = [(pairs, successes(group)) for group in _groups(COST, datasets) if (pairs := pair(COST, group))]
     latencies = [pairs for group in _groups(LATENCY, datasets) if (pairs := pair(LATENCY, group))]

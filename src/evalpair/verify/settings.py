@@ -14,6 +14,7 @@ from evalpair.verify.merged import MergedRuns
 ALWAYS_CHECKED = frozenset(
     {
         "id_column",
+        "prompt_order",
         "dataset_version",
         "task_version",
         "judge",

@@ -11,7 +11,7 @@ from evalpair.readers.harnesses.promptfoo_grading import DEFAULT
 from evalpair.readers.harnesses.promptfoo_rows import Row, metric_name
 from evalpair.readers.harnesses.records import Record, run_of
 from evalpair.readers.reconcile import ReportedTotal, reconciled, with_unjudgeable
-from evalpair.run import LATENCY, RESOURCES, Run
+from evalpair.run import APPLIES, LATENCY, RESOURCES, Run
 
 
 def mark_partial_scores(rows: Sequence[Row]) -> list[str]:
@@ -23,7 +23,7 @@ def mark_partial_scores(rows: Sequence[Row]) -> list[str]:
         if units and not all(expects):
             units |= {row.unit_id for row in rows if name in row.weights}
             for row in rows:
-                row.record.attributes[f"applies.{metric_name(name)}".lower()] = str(row.unit_id in units).lower()
+                row.record.attributes[(APPLIES + metric_name(name)).lower()] = str(row.unit_id in units).lower()
             partial.append(f"{metric_name(name)} ({len(units):,})")
     return [f"These named scores cover only the tests that assert them: {listing(partial, 20)}."] if partial else []
 
