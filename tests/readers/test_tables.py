@@ -52,8 +52,8 @@ def test_statuses_take_synonyms_and_mappings(tmp_path):
     path = write(
         tmp_path / "qa.csv", "id,turn,score,status\na,1,1,Success\nb,2,,Timed Out\nc,1,,judge_error\nd,2,0,meh\n"
     )
-    assert "line 5: rows with a score have the unknown status 'meh'" in refusal(path)
-    codes = only_run(path, statuses={"meh": "error"}).scores["score"].statuses
+    assert "unknown status 'judge_error' and 'meh', first at line 4" in refusal(path)
+    codes = only_run(path, statuses={"meh": "error", "judge_error": "ungraded"}).scores["score"].statuses
     assert [STATUSES[code] for code in codes] == ["ok", "timeout", "ungraded", "error"]
 
 
@@ -85,7 +85,6 @@ def test_a_zero_among_paid_rows_is_unknown(tmp_path):
         ("qa.csv", "query,score\na,1\n", "--id"),
         ("qa.csv", "id,score\n", "no rows"),
         ("qa.csv", "", "empty"),
-        ("qa.csv", "id,score,cost\na,1,-1\n", "line 2: cost is negative"),
         ("qa.csv", "id,metric,value\na,f1,1\na,f1,0\n", "line 3: id 'a' has 'f1' at line 2 too"),
         ("qa.csv", "id,cluster,metric,value\na,x,f1,1\na,y,em,0\n", "line 3: the rows of id 'a' differ in cluster"),
         ("qa.jsonl", '{"id": 1, "score": 1}\n{"id": 2, "sco', "line 2: not valid JSON"),
@@ -107,9 +106,10 @@ def test_bad_input_names_the_file_the_row_and_the_cause(tmp_path, name, text, me
     assert message in found
 
 
-def test_a_mixed_column_is_an_error_unless_it_is_not_wanted(tmp_path):
+def test_a_mixed_column_is_an_error_only_if_it_is_wanted(tmp_path):
     path = write(tmp_path / "qa.csv", frame([1, 0, 1], answer=["42", "7", "1/2"]))
-    assert "--attribute answer" in refusal(path)
+    assert "line 4" in refusal(path, scores=["answer"])
+    assert list(only_run(path).not_compared) == ["answer"]
     assert list(only_run(path, attributes=["answer"]).scores) == ["score"]
     assert "line 4" in only_run(path, scores=["score"]).not_compared["answer"]
 

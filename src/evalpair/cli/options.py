@@ -72,6 +72,13 @@ def assignments(ctx: click.Context, param: click.Parameter, values: tuple[str, .
     return dict(value.split("=", 1) for value in values)
 
 
+def _grades(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {word: float(score) for word, score in (value.rsplit("=", 1) for value in values)}
+    except ValueError:
+        raise click.BadParameter(f"write it as {param.metavar}") from None
+
+
 def _directions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | dict[str, str]:
     if len(values) == 1 and "=" not in values[0]:
         return values[0]
@@ -105,9 +112,13 @@ reading: Decorator[Any] = together(
     key("--column", "ROLE=COLUMN", "columns", multiple=True, callback=assignments),
     key("--attribute", "COLUMN", "attributes", multiple=True),
     key("--status", "WORD=STATUS", "statuses", multiple=True, callback=assignments),
+    key("--grade", "WORD=NUMBER", "grades", multiple=True, callback=_grades),
     key("--dataset", "NAME"),
     key("--format", "FORMAT"),
-    key("--sheet", "NAME"),
+    key("--sheet", "NAME", multiple=True),
+    key("--records", "PATH"),
+    key("--models-from", "columns|sheets"),
+    key("--ignore", "GLOB", multiple=True),
     key("--encoding", "NAME"),
     key("--decimal", ".|,"),
     key("--excerpt-length", "N"),
@@ -121,6 +132,16 @@ rule: Decorator[Any] = together(
     key("--test", "non_inferiority|superiority|equivalence|monitor"),
     key("--margin", "NUMBER", callback=_margin),
     key("--range", "LOW HIGH", nargs=2),
+    key("--statistic", "NAME"),
+    key("--interval", "default|distribution_free"),
+    click.option(
+        "--missing-value",
+        "missing_values",
+        type=float,
+        multiple=True,
+        metavar="NUMBER",
+        help="A value that stands for no result, such as -1. Repeatable.",
+    ),
     key("--on-missing", "fail|drop|worst_case"),
     key("--absent", "not_comparable|missing"),
     key("--derive", "NAME=PATTERN", multiple=True, callback=assignments),
@@ -129,6 +150,8 @@ rule: Decorator[Any] = together(
     key("--pool", "unit|equal"),
     key("--unit", "NOUN"),
     key("--alpha", "NUMBER"),
+    key("--setting", "KEY=VALUE", "settings", multiple=True, callback=assignments),
+    key("--may-differ", "KEY", multiple=True),
     click.option(
         "--baseline", "baseline_model", metavar="NAME", help="In a file of several models. Default: the first."
     ),

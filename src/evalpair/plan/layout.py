@@ -42,7 +42,16 @@ class Layout(Document):
     statuses: dict[str, Status] = Field(default={}, description="What the file's own status words mean.")
     grades: dict[str, Number] = Field(default={}, description="The score that each of the file's own words stands for.")
     settings: dict[str, str] = Field(default={}, description="What the run was made with, such as judge or threshold.")
-    sheet: Text | None = Field(default=None, description="The sheet to read, where several hold tables.")
+    sheet: Text | list[Text] | None = Field(
+        default=None, description="The sheet to read, where several hold tables. `compare` takes one for each input."
+    )
+    records: Text | None = Field(
+        default=None, description="The dotted path of the JSON collection that holds the rows."
+    )
+    models_from: Literal["columns", "sheets"] | None = Field(
+        default=None, description="Read each column of scores, or each sheet, as a model."
+    )
+    ignore: Names = Field(default=[], description="Patterns for files and subfolders to leave out of a folder.")
     encoding: Text = Field(default="utf-8", description="Encoding of text files that have no byte-order mark.")
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark, where it is ambiguous.")
     excerpt_length: int = Field(
@@ -54,12 +63,17 @@ class Layout(Document):
     def _either_spelling(cls, name: Any) -> Any:
         return name.lower().replace("-", "_") if isinstance(name, str) else name
 
+    @field_validator("sheet")
+    @classmethod
+    def _one_or_several(cls, sheet: str | list[str] | None) -> str | list[str] | None:
+        return next(iter(sheet), None) if isinstance(sheet, list) and len(sheet) < 2 else sheet
+
     def overridden_by(self, other: "Layout") -> "Layout":
         merged: dict[str, Any] = self.model_dump(exclude_unset=True)
         for key, value in other.model_dump(exclude_unset=True).items():
             if isinstance(value, dict):
                 merged[key] = merged.get(key, {}) | value
-            elif isinstance(value, list):
+            elif isinstance(value, list) and key != "sheet":
                 merged[key] = sorted({*merged.get(key, []), *value})
             else:
                 merged[key] = value

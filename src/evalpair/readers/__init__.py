@@ -1,5 +1,7 @@
 """Reads eval files into runs."""
 
+import glob
+import shlex
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +12,7 @@ from evalpair.readers.assemble import Reading
 from evalpair.readers.credentials import masked, masked_dataset
 from evalpair.readers.reader import Preview, Reader, ReadRequest
 from evalpair.readers.registry import names_its_datasets
-from evalpair.readers.sources import Source, find_sources
+from evalpair.readers.sources import SIDECAR, Source, find_sources
 from evalpair.readers.tables.columnar import read_table_in_memory
 from evalpair.run import CLUSTER, UNKNOWN_DATASET, Run, Unreadable, find_attribute
 
@@ -43,18 +45,23 @@ def read_source(source: Source, general: Layout, options: Layout) -> Reading:
         runs = reading.runs
         if layout.columns.cluster and not reader.handles_cluster_column:
             runs = [_clustered_by(run, layout.columns.cluster) for run in runs]
-        return Reading([_with_declarations(run, layout) for run in runs], reading.unreadable)
+        return _with_declarations(Reading(runs, reading.unreadable), layout)
     except EvalpairError as error:
         message = str(error)
     except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
         message = f"{path}: {error.strerror}."
+    if source.root:
+        name = glob.escape(path.relative_to(source.root).as_posix())
+        message += (
+            f" If the file holds no results, leave it out (--ignore {shlex.quote(name)}, or `ignore:` in {SIDECAR})."
+        )
     return Reading(unreadable=[Unreadable(masked(str(path)), masked_dataset(dataset), masked(message), source.groups)])
 
 
 def read_frame(frame: Any, name: str, dataset: str, layout: Layout) -> Reading:
     if layout.format:
         registry.reader_named(layout.format)  # refuses a misspelt name, though a table in memory needs none
-    return Reading([_with_declarations(run, layout) for run in read_table_in_memory(frame, name, dataset, layout)])
+    return _with_declarations(Reading(read_table_in_memory(frame, name, dataset, layout)), layout)
 
 
 def _reader_for(source: Source, layout: Layout) -> Reader:
@@ -72,7 +79,17 @@ def _clustered_by(run: Run, field: str) -> Run:
     return replace(run, attributes=run.attributes | {CLUSTER: run.attributes[name]})
 
 
-def _with_declarations(run: Run, layout: Layout) -> Run:
-    """Adds what the user has said about the run to what the file says."""
-    dataset = masked_dataset(layout.dataset or run.dataset)
-    return replace(run, source=masked(run.source), dataset=dataset, settings=run.settings | layout.settings)
+def _with_declarations(reading: Reading, layout: Layout) -> Reading:
+    """Adds what the user has said about the runs to what the file says, and gives each model its own source."""
+    is_split = reading.holds_several_models
+    runs = [
+        replace(
+            run,
+            source=masked(f"{run.source}#{run.model}" if is_split else run.source),
+            dataset=masked_dataset(layout.dataset or run.dataset),
+            settings=run.settings | layout.settings,
+            notes=tuple(map(masked, run.notes)),
+        )
+        for run in reading.runs
+    ]
+    return Reading(runs, reading.unreadable)

@@ -58,7 +58,7 @@ def assemble(
     labels = {name: masked_column(_text(attributes.pop(name)).take(order)) for name in list(attributes)}
     return Run(
         items=pa.table(columns, schema=ITEMS),
-        scores={name: _with_statuses(name, score, order, source, locate) for name, score in scores.items()},
+        scores={name: _with_statuses(name, score, order) for name, score in scores.items()},
         attributes={name: column for name, column in labels.items() if column.null_count < size or name == CLUSTER},
         **about,
     )
@@ -77,13 +77,12 @@ def sort_rows(unit_ids: pa.Array, repeats: pa.Array) -> tuple[Indices, Indices]:
     return order, np.flatnonzero(same)
 
 
-def _with_statuses(name: str, score: Score, order: Indices, source: str, locate: Locate) -> Score:
+def _with_statuses(name: str, score: Score, order: Indices) -> Score:
     """Gives each value the status that says whether it counts."""
+    if name in RESOURCES:  # nothing is spent below zero, so such a value stands for "unknown"
+        score = Score(np.where(score.values < 0, np.nan, score.values), score.statuses)
     known = ~np.isnan(score.values)
     statuses = score.statuses
-    if name in RESOURCES and np.any(score.values < 0):
-        row = int(np.argmax(score.values < 0))
-        raise InputError(source, f"{name} is negative. Leave the cell empty if it is unknown.", locate(row))
     if name == COST and np.any(score.values > 0):
         known &= score.values != 0  # providers report 0 when they have no price
     if name in RESOURCES and name != LATENCY:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from evalpair.hashing import digest
 from evalpair.plan import Layout, read_document
 from evalpair.readers.reader import Reader, stem_of, suffix_of
 from evalpair.readers.registry import PluginError, reader_named, readers, recognise, reporting_plugin_faults
+from evalpair.readers.tables.json_collections import is_metadata
 
 SIDECAR = "evalpair.yaml"
 
@@ -51,7 +53,7 @@ class Source:
 
 
 def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
-    """The files to read, and those passed over as of no known format."""
+    """The files to read, and those passed over: ignored by the user, metadata, or of no known format."""
     if layout.format:
         reader_named(layout.format)  # refuses an unknown name once, not for each file
     if not path.exists():
@@ -66,7 +68,7 @@ def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
             for name in sorted(names)
             if not _is_hidden(name) and not name.endswith(SIDECAR)
         ]
-    wanted = {source: _may_hold_results(source.path, layout) for source in sources}
+    wanted = {source: _may_hold_results(source.path, layout) and not _is_left_out(source, layout) for source in sources}
     return [source for source in sources if wanted[source]], [source.path for source in sources if not wanted[source]]
 
 
@@ -87,6 +89,26 @@ def _may_hold_results(path: Path, layout: Layout) -> bool:
         return True
     try:
         return recognise(path) is not None
+    except PluginError:
+        raise
+    except (EvalpairError, OSError):
+        return False
+
+
+def _is_left_out(source: Source, options: Layout) -> bool:
+    """A file that can't be examined stays in, so that reading it reports the cause."""
+    relative = source.path.relative_to(source.root or source.path.parent)
+    names = [*relative.parts, *(path.as_posix() for path in (relative, *relative.parents[:-1], source.path))]
+
+    def is_ignored(layout: Layout) -> bool:
+        return any(fnmatchcase(name, pattern.rstrip("/")) for pattern in layout.ignore for name in names)
+
+    try:
+        if is_ignored(options) or is_ignored(layout := source.layout(Layout(), options)):
+            return True
+        if suffix_of(source.path) != ".json" or layout.records or layout.format not in (None, "json"):
+            return False
+        return recognise(source.path) is reader_named("json") and is_metadata(source.path, layout.encoding)
     except PluginError:
         raise
     except (EvalpairError, OSError):

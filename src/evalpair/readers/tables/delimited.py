@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -13,16 +14,19 @@ import pyarrow as pa
 import pyarrow.csv
 
 from evalpair.errors import InputError
+from evalpair.plan import Layout
 from evalpair.readers import limits
 from evalpair.readers.reader import Preview, ReadRequest
 from evalpair.readers.tables.csv_body import Body, Header
-from evalpair.readers.tables.grid import TITLE_LINES, Grid, header_name, name_columns, refuse_rows_above
-from evalpair.readers.tables.roles import id_candidates
+from evalpair.readers.tables.grid import TITLE_LINES, Grid, name_columns, refuse_rows_above
+from evalpair.readers.tables.roles import header_position
 from evalpair.readers.tables.stray_quotes import refuse_swallowed_rows
 from evalpair.readers.tables.table_reader import TableReader
 from evalpair.readers.text import occurrences, text_chunks
 
 DELIMITERS = ",\t;|"
+_TREC_RUN = re.compile(r"\s*\S+\s+Q0\s+\S+\s+\d+\s+\S+\s+\S+\s*")
+_WORDS_IN_A_NAME = 5
 PART_BYTES = 8 * limits.MIB  # DuckDB takes milliseconds to start on each part, so blocks are gathered
 
 
@@ -37,7 +41,7 @@ class CsvReader(TableReader):
     def open(self, connection: duckdb.DuckDBPyConnection, request: ReadRequest) -> Iterator[Grid]:
         path, encoding = request.path, request.layout.encoding
         csv.field_size_limit(limits.RECORD_BYTES)
-        header = _find_header(path, next(text_chunks(path, encoding), ""), id_candidates(request.layout))
+        header = _find_header(path, next(text_chunks(path, encoding), ""), request.layout)
         body = Body(path, encoding, header)
         fields = [f"f{position}" for position in range(len(header.names))]
         yield Grid(
@@ -57,27 +61,47 @@ class TsvReader(CsvReader):
         return False
 
 
-def _find_header(path: Path, head: str, id_columns: Collection[str]) -> Header:
+def _find_header(path: Path, head: str, layout: Layout) -> Header:
     """The header is the first line that names the id column. Anything above it is a title."""
     lines = list(islice(io.StringIO(head), TITLE_LINES + 10))
     if any("\0" in line for line in lines[:TITLE_LINES]):
         raise InputError(path, "it holds NUL bytes, so it is binary, damaged or UTF-16 without a byte-order mark.")
-    headers = []
+    headers, starts, tabular = [], [], []
     for start in range(min(len(lines), TITLE_LINES)):
         for delimiter in DELIMITERS:
             reader = csv.reader(lines[start : start + 10], delimiter=delimiter, skipinitialspace=True)
             names = next(reader)
+            n_lines, width = start + reader.line_num, len(names)
             while names and not names[-1].strip():
                 names.pop()
-            n_lines = start + reader.line_num
             headers.append(Header(names, delimiter, n_lines, sum(map(len, lines[:n_lines]))))
-            if len(names) > 1 and any(header_name(name) in id_columns for name in names):
-                refuse_rows_above(path, csv.reader(lines[:start], delimiter=delimiter), len(names), "line")
-                return headers[-1]
+            starts.append(start)
+            is_brief = len(names) > 1 and all(len(name.split()) <= _WORDS_IN_A_NAME for name in names)
+            if is_brief and len(next(filter(None, reader), names)) == width:
+                tabular.append(headers[-1])
+    found = header_position([header.names if len(header.names) > 1 else [] for header in headers], layout)
+    if found is not None:
+        header = headers[found]
+        refuse_rows_above(
+            path, csv.reader(lines[: starts[found]], delimiter=header.delimiter), len(header.names), "line"
+        )
+        return header
     if not any(header.names for header in headers):
         raise InputError(path, "it is empty. A table needs a header and a row for each unit.")
+    _refuse_other_text(path, [line for line in lines if line.strip()], bool(tabular))
     # Without an id column the table is refused later, with this line's columns as the choices.
-    return max(headers, key=lambda header: len(header.names))
+    return max(tabular or headers, key=lambda header: len(header.names))
+
+
+def _refuse_other_text(path: Path, lines: list[str], has_a_header: bool) -> None:
+    if lines and all(map(_TREC_RUN.fullmatch, lines[:TITLE_LINES])):
+        raise InputError(
+            path,
+            "it looks like a TREC run, which ranks documents and holds no results. "
+            "Score it for each query (trec_eval -q, or ir_measures -q), and give that output.",
+        )
+    if not has_a_header and sum(len(line.split()) for line in lines) > _WORDS_IN_A_NAME * len(lines):
+        raise InputError(path, "it looks like prose, not a table. A table needs a header and a row for each unit.")
 
 
 def _tables(body: Body, fields: list[str]) -> Iterator[pa.Table]:

@@ -1,7 +1,7 @@
 """A table in any format, as DuckDB sees it before anything is interpreted."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, reduce
 from itertools import chain
 from typing import TypeVar
@@ -48,6 +48,9 @@ class Grid:
     locate: Locate  # position among the non-empty rows -> "line 7"
     doubles: Collection[str] = ()  # columns whose SQL gives numbers, not text
     decimal: str | None = None  # known where the format fixes it
+    units: dict[str, str] = field(default_factory=dict)  # by column, where its type states one
+    nested: dict[str, bool] = field(default_factory=dict)  # a column of collections -> whether they hold numbers
+    notes: Sequence[str] = ()  # what of the file is not in this grid
 
     def fetch(self, labels: Collection[str], texts: dict[str, str], excerpt_length: int) -> pa.Table:
         """The non-empty rows. Long text is hashed and cut batch by batch, so it is never all in memory."""

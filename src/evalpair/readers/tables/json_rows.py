@@ -1,27 +1,26 @@
 """JSON Lines and JSON arrays of objects. Nested fields become columns with dotted names."""
 
-import re
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from evalpair.database import glob_literal, literal
 from evalpair.errors import InputError
+from evalpair.phrases import listing
 from evalpair.readers import limits
 from evalpair.readers.assemble import Locate
 from evalpair.readers.documents import load_document, parse
 from evalpair.readers.reader import ReadRequest
 from evalpair.readers.tables.grid import Grid, name_columns
+from evalpair.readers.tables.json_collections import choose, is_pandas_split, is_pandas_table
 from evalpair.readers.tables.table_reader import TableReader
 from evalpair.readers.text import LineGauge, head_of, json_chunks, spooled
-
-Fields = Mapping[str, tuple[str, ...]]
-
-_FAILURE = re.compile("(error|failure|exception|timeout)s?|failed|skipped|status", re.IGNORECASE)
 
 
 class JsonReader(TableReader):
@@ -29,7 +28,7 @@ class JsonReader(TableReader):
     suffixes = (".json",)
 
     def open(self, connection: duckdb.DuckDBPyConnection, request: ReadRequest) -> AbstractContextManager[Grid]:
-        return _open(connection, request.path, request.layout.encoding, lines=False)
+        return _open(connection, request, lines=False)
 
 
 class JsonLinesReader(TableReader):
@@ -37,11 +36,12 @@ class JsonLinesReader(TableReader):
     suffixes = (".jsonl", ".ndjson")
 
     def open(self, connection: duckdb.DuckDBPyConnection, request: ReadRequest) -> AbstractContextManager[Grid]:
-        return _open(connection, request.path, request.layout.encoding, lines=True)
+        return _open(connection, request, lines=True)
 
 
 @contextmanager
-def _open(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, lines: bool) -> Iterator[Grid]:
+def _open(connection: duckdb.DuckDBPyConnection, request: ReadRequest, lines: bool) -> Iterator[Grid]:
+    path, encoding = request.path, request.layout.encoding
     opening = head_of(path).lstrip()[:1]
     if not opening:
         raise InputError(path, "it is empty. Write one JSON object for each unit.")
@@ -63,77 +63,81 @@ def _open(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str, line
             return f"line {next(islice(_lines(text), row, None))[0]}" if lines else f"record {row + 1}"
 
         try:
-            records, fields = _discover(path, records, locate, may_wrap=layout == "unstructured")
-            columns = {name: f"fields[{position}]" for position, name in enumerate(fields, 1)}
-            pointers = ", ".join(map(_pointer, fields.values()))
-            extracted = records.project(f"json_extract_string(json, [{pointers}]) AS fields")
-            yield Grid(str(path), [extracted], columns, locate, decimal=".")
+            structure, unused = _structure(path, records), list[str]()
+            if layout == "unstructured" and structure and records.aggregate("count(*)").fetchall() == [(1,)]:
+                records, unused = _unwrapped(connection, request, records, structure)
+                structure = _structure(path, records)
+            notes = [f"These collections in the file are not read: {listing(unused, 20)}."] if unused else []
+            yield _grid(path, records, structure, locate, notes)
         except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
             raise _malformed(path, text, encoding, lines, str(error)) from None
 
 
-def _discover(
-    path: Path, records: duckdb.DuckDBPyRelation, locate: Locate, may_wrap: bool
-) -> tuple[duckdb.DuckDBPyRelation, Fields]:
-    structure = _structure(path, records)
-    if may_wrap and isinstance(structure, dict) and records.aggregate("count(*)").fetchall() == [(1,)]:
-        records = _unwrapped(path, records, structure)
-        structure = _structure(path, records)
+def _grid(path: Path, records: duckdb.DuckDBPyRelation, structure: Any, locate: Locate, notes: list[str]) -> Grid:
     if not isinstance(structure, dict):
         kinds = [bool(kind) for (kind,) in records.project("json_type(json) = 'OBJECT' AND json <> '{}'").fetchall()]
         place = locate(kinds.index(False)) if False in kinds else ""
         raise InputError(path, "expected a JSON object for each unit, with its id and scores.", place)
-    leaves = [keys for keys, _ in _leaves(path, structure)]
-    return records, name_columns(path, [".".join(keys) for keys in leaves], leaves)
+    leaves = list(_leaves(path, structure))
+    fields = name_columns(path, [".".join(keys) for keys, _ in leaves], leaves)
+    columns = {name: f"fields[{position}]" for position, name in enumerate(fields, 1)}
+    pointers = ", ".join(_pointer(keys) for keys, _ in leaves)
+    extracted = records.project(f"json_extract_string(json, [{pointers}]) AS fields")
+    lists = {name: kind for name, (_, kind) in fields.items() if isinstance(kind, list)}
+    nested = {name: _holds_numbers(kind) for name, kind in lists.items() if kind not in (["VARCHAR"], ["NULL"])}
+    return Grid(str(path), [extracted], columns, locate, decimal=".", nested=nested, notes=notes)
 
 
-class _Collection(NamedTuple):
-    keys: tuple[str, ...]
-    is_list: bool
-    fields: set[str]
+def _holds_numbers(kind: Any) -> bool:
+    if isinstance(kind, dict | list):
+        return any(map(_holds_numbers, kind.values() if isinstance(kind, dict) else kind))
+    return kind not in ("VARCHAR", "NULL")
 
 
-def _unwrapped(path: Path, whole: duckdb.DuckDBPyRelation, structure: dict[str, Any]) -> duckdb.DuckDBPyRelation:
-    """The rows inside one object, which holds them as a list or keyed by id."""
-    found = list(_collections(structure, ()))
-    # Keyed objects beside a list are summaries, unless they are like its rows or hold its failures.
-    if listed := {field for one in found if one.is_list for field in one.fields}:
-        found = [one for one in found if one.fields & listed or _FAILURE.fullmatch(one.keys[-1])]
-    if len(found) > 1:
-        names = ", ".join(".".join(one.keys) for one in found)
-        raise InputError(path, f"it holds several collections of objects ({names}). Keep the one with the results.")
-    for keys, is_list, fields in found:
-        if not keys and ("id" in structure or "0" in fields or len(fields) > max(15, 5 * len(structure))):
-            problem = 'it seems to hold an object for each column. Save a list of rows (in pandas, orient="records").'
-            raise InputError(path, problem)
-        inner = f"json_extract(json, {_pointer(keys)})" if keys else "json"
-        if is_list:
-            return whole.project(f"unnest({inner}::JSON[]) AS json")
-        entries = whole.project(f"unnest(map_entries({inner}::MAP(VARCHAR, JSON))) AS entry")
-        return entries.project(
-            "json_merge_patch(json_object('id', entry.key), entry.value) AS json"
-        )  # its own id is kept
-    return whole
+def _unwrapped(
+    connection: duckdb.DuckDBPyConnection,
+    request: ReadRequest,
+    whole: duckdb.DuckDBPyRelation,
+    structure: dict[str, Any],
+) -> tuple[duckdb.DuckDBPyRelation, list[str]]:
+    """The rows inside one object, which holds them as a list or keyed by id, and the collections left unread."""
+    if is_pandas_split(structure):
+        return connection.from_arrow(_split_rows(request)).project("json::JSON AS json"), []
+    found, unused = choose(request.path, structure, request.layout.records)
+    if not found:
+        return whole, unused
+    keys, is_list, fields = found
+    if not keys and ("id" in structure or "0" in fields or len(fields) > max(15, 5 * len(structure))):
+        problem = 'it seems to hold an object for each column. Save a list of rows (in pandas, orient="records").'
+        raise InputError(request.path, problem)
+    inner = f"json_extract(json, {_pointer(keys)})" if keys else "json"
+    if is_list:
+        rows = whole.project(f"unnest({inner}::JSON[]) AS json")
+        if is_pandas_table(structure) and _is_indexed_by_position(rows):
+            rows = rows.project("""json_merge_patch(json, '{"index": null}') AS json""")
+        return rows, unused
+    entries = whole.project(f"unnest(map_entries({inner}::MAP(VARCHAR, JSON))) AS entry")
+    # An entry's own id is kept.
+    return entries.project("json_merge_patch(json_object('id', entry.key), entry.value) AS json"), unused
 
 
-def _collections(node: Any, keys: tuple[str, ...]) -> Iterator[_Collection]:
-    if isinstance(node, list) and isinstance(node[0], dict):
-        yield _Collection(keys, True, set(node[0]))
-    elif isinstance(node, dict) and len(keys) < limits.NESTING:
-        if fields := _common_fields(list(node.values())):
-            yield _Collection(keys, False, fields)
-        else:
-            for key, member in node.items():
-                yield from _collections(member, (*keys, key))
+def _is_indexed_by_position(rows: duckdb.DuckDBPyRelation) -> bool:
+    index = rows.project("json_extract_string(json, '/index')").fetchall()
+    return all(label == str(position) for position, (label,) in enumerate(index))
 
 
-def _common_fields(members: list[Any]) -> set[str]:
-    """The fields that these objects share, if they are rows. A failed unit may hold nothing but its error."""
-    if not all(isinstance(member, dict) for member in members):
-        return set()
-    answered = [set(member) for member in members if not all(map(_FAILURE.fullmatch, member))]
-    rows = answered if len(answered) > 1 else [*map(set, members)]
-    return set.intersection(*rows) if len(rows) > 1 else set()
+def _split_rows(request: ReadRequest) -> pa.Table:
+    """pandas' orient="split" as an object for each row. An index that is more than a position becomes a column."""
+    document = load_document(request.path, encoding=request.layout.encoding)
+    names, data = [*map(str, document["columns"])], document["data"]
+    name_columns(request.path, names, names)
+    index = document.get("index", [*range(len(data))])
+    if len(index) != len(data) or not all(isinstance(row, list) and len(row) == len(names) for row in data):
+        raise InputError(request.path, "its `data` doesn't fit its `columns` and `index`. Save the table again.")
+    rows = [dict(zip(names, row, strict=True)) for row in data]
+    if index != [*range(len(data))]:
+        rows = [{"index": label} | row for label, row in zip(index, rows, strict=True)]
+    return pa.table({"json": pa.array(map(json.dumps, rows), pa.string())})
 
 
 def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:
@@ -154,6 +158,8 @@ def _structure(path: Path, records: duckdb.DuckDBPyRelation) -> Any:
 def _merge(known: Any, found: Any) -> Any:
     if isinstance(known, dict) and isinstance(found, dict):
         return known | {key: _merge(known.get(key), value) for key, value in found.items()}
+    if isinstance(known, list) and isinstance(found, list):
+        return [_merge(known[0], found[0])]
     if known in (None, "NULL") or found == "NULL":
         return found if known in (None, "NULL") else known
     # Numbers keep a field as one column, where an object among them is an error. Objects outrank text and lists.

@@ -1,7 +1,7 @@
 """Parses text as scores, and reports each cell that is unreadable or ambiguous."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ WORDS = {
 }
 NO_SCORE = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
 
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?$"
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?$"
 _LOOKS_LIKE_A_CODE = r"^(0\d+|\d{16,})$"
 
 
@@ -28,11 +28,13 @@ class Parsed:
     first_unreadable: int = -1
     problem: str = ""
     is_worded: bool = False
+    is_ambiguous: bool = False
+    has_percent_signs: bool = False
 
 
 def score_of(text: str) -> float | None:
     bare = WORDS.get(text.strip().lower(), text.strip().lower())
-    return float(bare) if re.match(_NUMBER, bare) else None
+    return float(bare) if re.match(NUMBER, bare) else None
 
 
 def looks_like_a_score(text: str) -> bool:
@@ -74,11 +76,12 @@ def parse_scores(column: pa.Array, decimal: str | None, commas_seen: bool) -> Pa
     word = pc.index_in(text, pa.array(list(WORDS)))
     plain, ambiguous = _plain_digits(text, decimal, commas_seen)
     plain = pc.coalesce(pa.array(list(WORDS.values())).take(word), plain)
-    readable = pc.and_not(pc.match_substring_regex(plain, _NUMBER), ambiguous)
+    readable = pc.and_not(pc.match_substring_regex(plain, NUMBER), ambiguous)
     otherwise = pc.if_else(pc.is_in(text, pa.array(NO_SCORE)), "nan", "inf")  # infinity is reported below
     values = pc.if_else(readable, plain, otherwise).cast(pa.float64()).to_numpy()
     is_ambiguous = ambiguous.to_numpy(zero_copy_only=False)[rows]
-    return _finished(column, values[rows], is_ambiguous, is_worded=word.null_count < len(word))
+    parsed = _finished(column, values[rows], is_ambiguous, is_worded=word.null_count < len(word))
+    return replace(parsed, has_percent_signs=bool(pc.any(pc.ends_with(text, "%")).as_py()))
 
 
 def _plain_digits(text: pa.Array, decimal: str | None, commas_seen: bool) -> tuple[pa.Array, pa.Array]:
@@ -108,7 +111,7 @@ def _finished(column: pa.Array, values: Floats, ambiguous: np.ndarray | None = N
     shown = repr(str(column[first].as_py())[:60])
     if ambiguous is not None and ambiguous[first]:
         problem = f"{shown} could have a decimal mark or a thousands mark. Name the decimal mark (--decimal . or ,)"
-        return Parsed(values, n_read + int(ambiguous.sum()), len(unreadable), first, problem)
+        return Parsed(values, n_read + int(ambiguous.sum()), len(unreadable), first, problem, is_ambiguous=True)
     problem = f"{shown} is not a score. Write a number below 1e100, pass/fail or true/false, or leave the cell empty"
     return Parsed(values, n_read, len(unreadable), first, problem)
 

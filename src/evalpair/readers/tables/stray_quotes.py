@@ -1,5 +1,6 @@
 """In a table written without quoting, two stray quotes make one valid value of all the rows between them."""
 
+import csv
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
@@ -32,6 +33,8 @@ def _first_swallowing_line(body: Body) -> int | None:
     for start, row in islice(spanning, VALUES_JUDGED):
         lines = [line for line in row.split("\n") if line.strip()]
         column = next(place for place, value in enumerate(body.values(row)) if "\n" in value)
+        if _is_a_table(body.values(row)[column], body.header.delimiter):
+            continue
         n_like = sum(_is_like_a_row(line.split(body.header.delimiter), kinds, column) for line in lines)
         n_values += 1
         if 2 * n_like > len(lines):
@@ -39,6 +42,12 @@ def _first_swallowing_line(body: Body) -> int | None:
                 return start
             suspects.append(start)
     return suspects[0] if suspects and 2 * len(suspects) >= n_values else None
+
+
+def _is_a_table(value: str, delimiter: str) -> bool:
+    """Swallowed rows begin and end in the middle of a row, so their first or last line is narrower than the rest."""
+    widths = [len(record) for record in csv.reader(value.split("\n"), delimiter=delimiter) if record]
+    return len(widths) > 2 and len(set(widths)) == 1 and widths[0] > 1
 
 
 def _is_like_a_row(fields: list[str], kinds: Sequence[set[str]], quoted: int) -> bool:

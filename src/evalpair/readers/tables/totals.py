@@ -15,13 +15,16 @@ _SURELY = ["total", "totals", "grand total", "average", "overall"]
 _PERHAPS = ["sum", "mean", "avg", "all", "std", "stderr", "median", "count", "summary"]
 
 
-def refuse_totals(ids: pa.Array, values: Mapping[str, Floats], is_long: bool, source: str, locate: Locate) -> None:
+def refuse_totals(
+    ids: pa.Array, values: Mapping[str, Floats], metrics: pa.Array | None, source: str, locate: Locate
+) -> None:
+    """`metrics` is given for a long table, where each metric may have its own total."""
     words = pc.ascii_rtrim(pc.ascii_lower(ids), ":")
     named = pc.is_in(words, pa.array(_SURELY + _PERHAPS, TEXT)).to_numpy(zero_copy_only=False)
     for row in np.flatnonzero(named).tolist():
-        is_at_the_end = words[row].as_py() in _SURELY and named[row:].all()
-        adds_up = (_is_mean_or_sum(column[row], column[~named]) for column in values.values())
-        if is_long or is_at_the_end or any(adds_up):
+        is_sure = words[row].as_py() in _SURELY and (metrics is not None or named[row:].all())
+        peers = ~named if metrics is None else ~named & pc.equal(metrics, metrics[row]).to_numpy(zero_copy_only=False)
+        if is_sure or any(_is_mean_or_sum(column[row], column[peers]) for column in values.values()):
             problem = f"'{ids[row]}' looks like a total, not a unit. Remove the row, or give the unit another id."
             raise InputError(source, problem, locate(row))
 
