@@ -77,7 +77,7 @@ def _find_header(path: Path, head: str, layout: Layout) -> Header:
             headers.append(Header(names, delimiter, n_lines, sum(map(len, lines[:n_lines]))))
             starts.append(start)
             is_brief = len(names) > 1 and all(len(name.split()) <= _WORDS_IN_A_NAME for name in names)
-            if is_brief and len(next(filter(None, reader), names)) == width:
+            if is_brief and len(next(filter(None, reader), [])) == width:
                 tabular.append(headers[-1])
     found = header_position([header.names if len(header.names) > 1 else [] for header in headers], layout)
     if found is not None:
