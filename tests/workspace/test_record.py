@@ -308,3 +308,18 @@ def test_a_ceiling_alone_demands_no_superiority(space):
     outcome = space.run()
     assert [(row["kind"], row["status"]) for row in outcome["gates"]] == [("ceiling", "pass")]
     assert outcome["decisions"][0]["decision"] == "pass"
+
+
+def test_seed_files_with_equal_scores_are_all_repeats(space):
+    space.plan()
+    space.put("big", BASELINE)
+    for seed, scores in enumerate((BAD, BAD, BETTER)):
+        space.put("small", scores, f"seed-{seed}/qa.csv")
+    assert space.run()["results"][0]["candidate_mean"] == pytest.approx((2 * BAD + BETTER).mean() / 3)
+
+
+def test_one_file_ingested_for_both_models_is_refused(space, tmp_path):
+    space.plan()
+    for model in ("big", "small"):
+        space.cli("ingest", write(tmp_path / "qa.csv", frame(GOOD)), "--model", model)
+    assert "same_source" in [row["code"] for row in space.run()["checks"]]

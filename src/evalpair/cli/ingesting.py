@@ -54,7 +54,7 @@ def ingest_and_report(workspace: Workspace, paths: tuple[Path, ...], model: str,
     for row in ingested.superseded:
         say(f"It replaces {row['run_id']} on {row['dataset']}, from {row['source']}.", "yellow")
     if ingested.ignored:
-        say(f"Not read, as of no known format: {listing(ingested.ignored)}.", "yellow", stderr=True)
+        say(f"Not read, since they hold no results or are ignored: {listing(ingested.ignored)}.", "yellow", stderr=True)
 
 
 COMMANDS = [ingest]

@@ -104,7 +104,11 @@ def _read(inputs: Sequence[Any], options: dict[str, Any]) -> tuple[Plan, list[Mo
         models, ignored = read_inputs(inputs, implied_layout, layout, baseline)
         plan = implied_plan(models, metrics, rule, general | {"attributes": layout.attributes, "grades": layout.grades})
     if ignored:
-        findings.append(Finding("file_ignored", "warning", f"Not read, as of no known format: {listing(ignored)}."))
+        findings.append(
+            Finding(
+                "file_ignored", "warning", f"Not read, since they hold no results or are ignored: {listing(ignored)}."
+            )
+        )
     return plan, models, findings
 
 

@@ -45,7 +45,11 @@ class Outcome:
                 f"Waiting: {one.candidate}{f' under {one.plan}' if one.plan else ''}: {one.reason}."
                 for one in self.waiting
             ),
-            *([f"Not read, as of no known format: {listing(self.ignored)}."] if self.ignored else []),
+            *(
+                [f"Not read, since they hold no results or are ignored: {listing(self.ignored)}."]
+                if self.ignored
+                else []
+            ),
             *(f"Problem: {problem.message}" for problem in self.problems),
         ]
 

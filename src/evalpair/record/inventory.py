@@ -52,6 +52,7 @@ class Inventory:
     def __init__(self, ledger: Ledger) -> None:
         self.sources: dict[tuple[str, str], SourceRow] = {}
         self.withdrawn: set[str] = set()
+        first_files: dict[str, set[tuple[str, str]]] = defaultdict(set)
         for source in ledger.sources:
             key = source["source"], source["folder_model"]
             # A withdrawal is a row that drops runs although its file hasn't changed.
@@ -59,6 +60,14 @@ class Inventory:
                 self.withdrawn.update(self.sources[key]["run_ids"])
             self.withdrawn.difference_update(source["run_ids"])
             self.sources[key] = source
+            for run_id in source["run_ids"]:
+                if (run := ledger.runs_by_id.get(run_id)) and run["commit"] == source["commit"]:
+                    first_files[run_id].add(key)
+        # Files that arrive together with the same scores are repeats. The same content arriving later is nothing new.
+        self._n_copies = {
+            run_id: sum(run_id in self.sources[key]["run_ids"] for key in keys) or 1
+            for run_id, keys in first_files.items()
+        }
         self.in_force = {run_id for source in self.sources.values() for run_id in source["run_ids"]}
         self.runs: dict[str, list[RunRow]] = defaultdict(list)
         for run in ledger.runs:
@@ -98,9 +107,10 @@ class Inventory:
         ]
 
     def _side(self, model: str, datasets: Collection[str]) -> ModelRunIds:
+        run_ids = [row["run_id"] for row in self.runs[model] if row["dataset"] in datasets]
         return ModelRunIds(
             model,
-            sorted(row["run_id"] for row in self.runs[model] if row["dataset"] in datasets),
+            sorted(run_id for run_id in run_ids for _ in range(self._n_copies.get(run_id, 1))),
             [file for file in self.unreadable[model] if file.dataset in (*datasets, UNKNOWN_DATASET)],
             sorted({row["dataset"] for row in self.runs[model] if row["dataset"] not in datasets}),
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -84,6 +85,7 @@ class AlignedDataset:
 def check_dataset(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
     yield from check_settings(plan, aligned.dataset, *aligned.sides)
     yield from _check_columns(plan, aligned)
+    yield from _check_sources(aligned)
     if not aligned.baseline.unit_ids.equals(aligned.candidate.unit_ids):
         yield _unmatched_units(aligned)
         return
@@ -114,6 +116,13 @@ def _check_columns(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
             ):
                 message = f"{run.source} was ingested before the plan made '{column}' its {role}. Ingest it again."
                 yield Finding("columns_not_applied", "error", message, aligned.dataset)
+
+
+def _check_sources(aligned: AlignedDataset) -> Iterator[Finding]:
+    for old, new in product(aligned.baseline.runs, aligned.candidate.runs):
+        if old.source == new.source and old.fingerprint == new.fingerprint:
+            message = f"Both models' runs are the same file, {old.source}. Give each model its own results."
+            yield Finding("same_source", "error", message, aligned.dataset)
 
 
 def _unmatched_units(aligned: AlignedDataset) -> Finding:

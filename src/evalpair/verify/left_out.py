@@ -46,8 +46,12 @@ def unused_inputs(comparison: PendingComparison, in_play: set[str]) -> Iterator[
 
 
 def _notes(comparison: PendingComparison, in_play: set[str]) -> Iterator[Finding]:
+    datasets: dict[str, set[str]] = {}
     for run in (run for side in comparison.sides for run in side.runs if run.dataset in in_play):
-        yield from (Finding("reading_note", "info", note, run.dataset) for note in run.notes)
+        for note in run.notes:
+            datasets.setdefault(note, set()).add(run.dataset)
+    for note, names in datasets.items():
+        yield Finding("reading_note", "info", note, min(names) if len(names) == 1 else None)
 
 
 def _unused_columns(comparison: PendingComparison, in_play: set[str]) -> Iterator[Finding]:
