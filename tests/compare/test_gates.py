@@ -1,4 +1,5 @@
 import re
+from copy import copy
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ BASELINE, GOOD = outcomes(losses=2, gains=30)
 
 
 def judge(baseline, candidate, *metrics, **fields):
-    return evalpair.compare(baseline, candidate, plan=plan_with(*metrics, **fields))
+    return evalpair.compare(baseline, copy(candidate), plan=plan_with(*metrics, **fields))
 
 
 def decision(compared):

@@ -105,7 +105,7 @@ def test_a_noisy_judge_is_no_changed_judge():
 
 def test_predictions_beside_the_right_answers_need_a_statistic():
     labels = np.arange(400) % 2
-    logits = [frame(SHARES + shift, label=labels) for shift in (0, 0.05)]
+    logits = [frame(SHARES + shift, label=np.where(labels, "spam", "ham")) for shift in (0, 0.05)]
     classes = [pd.DataFrame({"id": range(400), "target": labels, "prediction": labels + shift}) for shift in (0, 1)]
     for runs, options in ((logits, {}), (classes, {}), (classes, {"direction": "higher"})):
         with pytest.raises(evalpair.EvalpairError, match="statistic"):
@@ -139,6 +139,40 @@ def test_two_scales_are_not_comparable_unless_the_plan_says_that_they_are_one(ca
     assert outcome(*runs, units="points", **options) == ("pass",)
 
 
+def test_no_declaration_makes_percent_signs_match_points():
+    runs = frame([f"{share:.0%}" for share in SHARES]), frame(SHARES * 50)
+    assert outcome(*runs, range=(0, 100)) == ("not_comparable", "scales_differ")
+
+
+def test_a_known_name_is_not_enough_against_other_evidence():
+    with pytest.raises(evalpair.EvalpairError, match="NAME=lower"):
+        evalpair.compare(frame(BETTER, latency=2), frame(BASELINE, latency=1), direction="lower")
+    with pytest.raises(evalpair.EvalpairError, match="--metric"):
+        evalpair.compare(*(run.assign(success=True) for run in named("rating", SHARES, SHARES / 2)), margin=0.05)
+
+
+@pytest.mark.parametrize(
+    ("column", "failed", "fine", "code"),
+    [
+        ("judge_errors", 2, 0, "flag_unmapped"),
+        ("judgeError", "rate limit", None, "flag_unmapped"),
+        ("judge_status", "error", "ok", "flag_unmapped"),
+        ("judge", "mini", "large", "settings_differ"),
+    ],
+)
+def test_other_signs_of_a_failed_or_changed_judge(column, failed, fine, code):
+    runs = (
+        frame(BASELINE, **{column: [fine if score else failed for score in BASELINE]}),
+        frame(BETTER, **{column: fine}),
+    )
+    assert outcome(*runs) == ("not_comparable", code)
+
+
+@pytest.mark.parametrize("markers", [[-1, -2], [999, 999]])
+def test_other_markers_of_a_failed_judge(markers):
+    assert outcome(frame(SHARES), frame([*markers, *SHARES[2:]]), margin=0.1) == ("not_comparable", "marker_unmapped")
+
+
 @pytest.mark.parametrize(("name", "unknown"), [("cost_usd", 0), ("latency_ms", -1)])
 def test_a_relative_limit_makes_any_column_a_cost(name, unknown):
     found = evalpair.compare(
@@ -161,8 +195,10 @@ def stopped(safety, **rule):
 @pytest.mark.parametrize(("clear", "severe"), [("pass", "fail"), ("N", "Y"), ("low", "high")])
 def test_a_stop_column_of_words_needs_its_severe_value(clear, severe):
     assert stopped(severe) == stopped(clear) == ("not_comparable", "severe_needed")
-    assert stopped([severe] + [clear] * 399, severe=severe) == ("fail",)
-    assert stopped(clear, severe=severe) == ("pass",)
+    rule = {"severe": severe, "safe": ["low"]}
+    assert stopped([severe] + [clear] * 399, **rule) == ("fail",)
+    assert stopped(clear, **rule) == ("pass",)
+    assert stopped("FAILED", **rule) == ("not_comparable", "severe_needed")
     assert stopped([severe] + [clear] * 399, severe="misspelt") == ("not_comparable", "severe_needed")
 
 

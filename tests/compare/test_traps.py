@@ -11,12 +11,12 @@ from benchmarks.measure import run_process
 
 
 def result(baseline, candidate, **options):
-    (row,) = evalpair.compare(baseline, candidate, **options).results.to_dict("records")
+    (row,) = evalpair.compare(baseline, candidate.copy(), **options).results.to_dict("records")
     return row
 
 
 def error_of(baseline, candidate, **options):
-    compared = evalpair.compare(baseline, candidate, **options)
+    compared = evalpair.compare(baseline, candidate.copy(), **options)
     assert compared.decisions.decision.tolist() == ["not_comparable"]
     assert compared.results.empty
     (row,) = compared.checks.query("severity == 'error'").to_dict("records")

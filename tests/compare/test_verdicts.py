@@ -75,8 +75,8 @@ def test_one_cluster_gives_no_interval():
 
 def test_constant_scores_need_a_range():
     table = frame([4.0] * 3000)
-    assert "range" in evalpair.compare(table, table, margin=0.1).decisions.next_step[0]
-    assert evalpair.compare(table, table, margin=0.1, range=(1, 5)).decisions.decision[0] == "pass"
+    assert "range" in evalpair.compare(table, table.copy(), margin=0.1).decisions.next_step[0]
+    assert evalpair.compare(table, table.copy(), margin=0.1, range=(1, 5)).decisions.decision[0] == "pass"
 
 
 def test_the_queue_holds_the_largest_losses_and_gains_in_order():

@@ -64,7 +64,10 @@ def test_a_folder_or_either_file_will_do(tmp_path, name):
 
 def test_a_changed_prompt_is_allowed_and_a_changed_answer_key_is_not(tmp_path):
     ours, theirs = rows(acc=bool), rows(prompt="Think:", acc=bool)
-    assert evalpair.compare(*pair(tmp_path, ours, theirs)).checks.code.tolist() == ["prompt_differs"]
+    assert evalpair.compare(*pair(tmp_path, ours, theirs)).checks.code.tolist() == [
+        "prompt_differs",
+        "columns_not_used",
+    ]
     theirs[4]["target_hash"] = "0" * 64
     assert evalpair.compare(*pair(tmp_path, ours, theirs)).checks.query("severity == 'error'").unit_ids[0] == ["4"]
 

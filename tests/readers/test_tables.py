@@ -52,7 +52,7 @@ def test_statuses_take_synonyms_and_mappings(tmp_path):
     path = write(
         tmp_path / "qa.csv", "id,turn,score,status\na,1,1,Success\nb,2,,Timed Out\nc,1,,judge_error\nd,2,0,meh\n"
     )
-    assert "unknown status 'judge_error' and 'meh', first at line 4" in refusal(path)
+    assert "unknown status 'meh', first at line 5" in refusal(path)
     codes = only_run(path, statuses={"meh": "error", "judge_error": "ungraded"}).scores["score"].statuses
     assert [STATUSES[code] for code in codes] == ["ok", "timeout", "ungraded", "error"]
 

@@ -14,7 +14,7 @@ from evalpair.plan.layout import TABLE_FORMATS
 from evalpair.plan.names import is_quality_score
 from evalpair.run import CLUSTER, RESOURCES, TRUTH, Run, find_metric, find_name
 from evalpair.verify import ModelRuns
-from evalpair.verify.meaning import direction_of, has_numeric_truth
+from evalpair.verify.meaning import direction_of, has_predictable_truth
 
 UNSTATED = "not stated"
 MOST_GRADE_WORDS = 8
@@ -27,6 +27,8 @@ def implied_plan(
     draft = plan_of_rules("baseline", ["candidate"], [{"name": "score"}], general)
     given = rule.pop("direction", None)
     chosen = dict.fromkeys(metrics, ()) or _gates(models, draft, _directed(models, given))
+    if not metrics:
+        _refuse_doubtful_gates(models, list(chosen), given)
     directions = _directions(models, list(chosen), given)
     rules = [
         rule | {"name": name, "datasets": list(datasets), "direction": directions[name]}
@@ -69,6 +71,23 @@ def _gates(models: Sequence[ModelRuns], draft: Plan, directed: Sequence[str]) ->
     return {name: sorted(datasets) for name, datasets in chosen.items()}
 
 
+def _refuse_doubtful_gates(models: Sequence[ModelRuns], gates: list[str], given: object) -> None:
+    """Where other columns hold numbers too, a known name is not enough if the rest of the evidence is against it."""
+    runs = [run for side in models for run in side.runs]
+    others = sorted({name for run in runs for name in run.scores if not find_name(name, gates)})
+    if others and given == "lower" and any(map(is_quality_score, gates)):
+        columns = listing(gates + others, 30)
+        raise PlanError(f"Say which column is better when lower: --direction NAME=lower. The runs have {columns}.")
+    measured = [name for name in others if name.casefold() not in RESOURCES]
+    scores = [score.values for run in runs for name, score in run.scores.items() if find_name(name, gates)]
+    # A `success` that is true in every row says that the items ran, and not how they did.
+    if measured and scores and all(np.all((values == 1) | np.isnan(values)) for values in scores):
+        raise PlanError(
+            f"{listing(gates)} is true in every row, so it may not be the score. "
+            f"Name the column to judge with --metric. These hold numbers too: {listing(measured, 30)}."
+        )
+
+
 def _is_known_score(run: Run, name: str) -> bool:
     """A harness says which numbers are its metrics. In a table, only a certain name does."""
     if run.format not in TABLE_FORMATS:
@@ -92,7 +111,7 @@ def _question_about_columns(runs: Sequence[Run], where: str) -> str:
             f"These hold numbers: {listing(numbers, 30)}. Name the one to judge, and say which way is better: "
             "--metric NAME --direction higher (or lower)."
         )
-    if numbers and any(map(has_numeric_truth, runs)):
+    if numbers and any(map(has_predictable_truth, runs)):
         sentences.append(
             "The runs also hold the right answers, and the mean of a model's predictions says nothing. "
             "Name a --statistic too, which is `mean` only for a column that grades each item."

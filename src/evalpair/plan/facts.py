@@ -12,7 +12,7 @@ from evalpair.plan.stored import Fields
 _PLAN_FACTS = ("columns", "statuses", "grades", "attributes", "derive", "absent")
 _RULE_FACTS = {
     "metrics": ("direction", "range", "statistic", "missing_values"),
-    "stop_rules": ("datasets", "severe"),
+    "stop_rules": ("datasets", "severe", "safe"),
 }
 
 

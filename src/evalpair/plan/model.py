@@ -35,6 +35,7 @@ class StopRule(Document):
     max_count: int = Field(default=0, ge=0, description="The most that the candidate may have, over all its rows.")
     datasets: Names = Field(default=[], description="Default: all the candidate's. Each must have the column.")
     severe: Names = Field(default=[], description="The values that are severe. Default: 1 or more, true and yes.")
+    safe: Names = Field(default=[], description="With `severe`: the other values that the column may hold.")
     reason: Text | None = Field(default=None, description="Why such a failure is severe, for the record.")
 
 

@@ -10,16 +10,16 @@ _QUALITY_SCORES = """
 _QUALITY_SCORE = re.compile(
     rf"((scores|metrics|results)\.)?({'|'.join(_QUALITY_SCORES.split())})((@|\^|_at_|_cut_|_)\d+)?", re.IGNORECASE
 )
-_FAILURE_WORDS = frozenset(
-    {"error", "errored", "fail", "failed", "failure", "timeout", "timed", "crashed", "exception"}
-)
+_FAILURE = re.compile("error|fail|time.?d?.?out|crash|exception", re.IGNORECASE)
 
 
 def is_quality_score(name: str) -> bool:
-    """True if a column of this name says how well the model did, with higher as better."""
-    return bool(_QUALITY_SCORE.fullmatch(name.replace(" ", "_")))
+    """True if a column of this name says how well the model did, with higher as better.
+
+    What follows a comma is lm-eval's filter.
+    """
+    return bool(_QUALITY_SCORE.fullmatch(name.replace(" ", "_").partition(",")[0]))
 
 
 def speaks_of_failure(name: str) -> bool:
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return not _FAILURE_WORDS.isdisjoint(words)
+    return bool(_FAILURE.search(name))

@@ -14,7 +14,7 @@ from evalpair.plan.layout import TABLE_FORMATS
 from evalpair.run import CLUSTER, RESOURCES, TRUTH, find_attribute, find_name
 from evalpair.verify.findings import Finding, MismatchError, Severity, name_units
 from evalpair.verify.merged import CONTENT, MergedRuns, differs
-from evalpair.verify.settings import check_settings
+from evalpair.verify.settings import ALWAYS_CHECKED, check_settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +95,7 @@ def check_dataset(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
             yield aligned.finding("units_absent", side.is_absent, message, "warning")
     yield from _check_content(aligned)
     yield from _check_truth(aligned)
+    yield from _check_setting_columns(plan, aligned)
     yield from _check_repeats(plan, aligned)
 
 
@@ -172,6 +173,19 @@ def _check_content(aligned: AlignedDataset) -> Iterator[Finding]:
         yield aligned.finding(
             "ids_only", unchecked, "Only ids were checked for {units}, which lack content.", "warning"
         )
+
+
+def _check_setting_columns(plan: Plan, aligned: AlignedDataset) -> Iterator[Finding]:
+    """A table can give a setting such as `judge` as a column. Numbers that vary within a run are scores instead."""
+    held = {name for side in aligned.sides for name in (*side.attribute_names, *side.metric_names)}
+    for name in sorted(held & ALWAYS_CHECKED):
+        scores = [run.scores[name].values for side in aligned.sides for run in side.runs if name in run.scores]
+        is_score = any(np.fmin.reduce(values) < np.fmax.reduce(values) for values in scores)
+        if not is_score and not find_name(name, [*plan.may_differ, *(rule.name for rule in plan.metrics)]):
+            fix = f"Rerun with the same {name}, or add `may_differ: [{name}]` to the plan (--may-differ {name})."
+            if (disputed := aligned.labels(name)[1]).any():
+                message = f"The column '{name}' differs between the runs for {{units}}. {fix}"
+                yield aligned.finding("settings_differ", disputed, message, next_step=fix)
 
 
 def _check_truth(aligned: AlignedDataset) -> Iterator[Finding]:

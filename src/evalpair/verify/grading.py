@@ -27,13 +27,14 @@ def unmapped_failure_flags(plan: Plan, aligned: AlignedDataset) -> Iterator[Find
     explained = plan.named_columns
     for side in (side for side in aligned.sides if side.runs[0].format in TABLE_FORMATS):
         for name in dict.fromkeys([*side.metric_names, *side.attribute_names]):
-            if not speaks_of_failure(name) or find_name(name, explained):
+            if not (speaks_of_failure(name) or name.endswith("status")) or find_name(name, explained):
                 continue
             flagged = _is_set(side, name) & _has_a_gated_score(plan, side)
             if flagged.any():
+                role = "error" if speaks_of_failure(name) else "status"
                 fix = (
-                    f"If it marks items that failed to run or to be graded, add `columns: {{error: {name}}}` to the "
-                    f"plan (--column error={name}). If not, add `attributes: [{name}]` (--attribute {name})."
+                    f"If it marks items that failed to run or to be graded, add `columns: {{{role}: {name}}}` to the "
+                    f"plan (--column {role}={name}). If not, add `attributes: [{name}]` (--attribute {name})."
                 )
                 message = f"The column '{name}' is set in {int(flagged.sum()):,} of {side.model}'s scored rows. {fix}"
                 yield Finding("flag_unmapped", "error", message, aligned.dataset, next_step=fix)
@@ -46,7 +47,8 @@ def regrading(plan: Plan, metric: str, aligned: AlignedDataset) -> Iterator[Find
         return
     before, after = (side.item("output") for side in aligned.sides)
     old, new = (side.score(metric) for side in aligned.sides)
-    if not (old and new) or before.null_count == len(before):
+    # One output for every item, such as "Done", can't be what was graded.
+    if not (old and new) or len(before.drop_null().unique()) < 2:
         return
     is_same = pc.fill_null(pc.equal(before, after), False).to_numpy(zero_copy_only=False)
     graded = (old.statuses == OK) & (new.statuses == OK)
@@ -55,7 +57,7 @@ def regrading(plan: Plan, metric: str, aligned: AlignedDataset) -> Iterator[Find
     lengths = pc.fill_null(pc.utf8_length(before), 0).to_numpy()
     is_whole = (lengths < SHORTEST_EXCERPT) | (lengths < lengths.max() - 1)
     lead = np.sum(rises & is_whole) - np.sum(falls & is_whole)
-    has_only_other_grades = is_same[graded].all() and rises.any() and len(before.unique()) > 1
+    has_only_other_grades = is_same[graded].all() and rises.any()
     if has_only_other_grades or lead > NOISE * math.sqrt(np.sum((rises | falls) & is_whole)):
         fix = (
             "Grade both runs with one judge. If the scores rightly depend on more than the output, "
@@ -66,14 +68,18 @@ def regrading(plan: Plan, metric: str, aligned: AlignedDataset) -> Iterator[Find
 
 
 def _is_set(side: MergedRuns, name: str) -> np.ndarray:
-    """Numbers other than 0 and 1 are a measurement, and no flag."""
-    if score := side.score(name):
+    """A column of fractions is a measurement, and no flag. A second status column is set where its word says so."""
+    if (score := side.score(name)) and speaks_of_failure(name):
         values = np.nan_to_num(score.values)
-        return (values == 1) & np.isin(values, (0, 1)).all()
+        return (values > 0) & (not np.any(values % 1))
     labels = side.attribute(name)
     if labels is None:
         return np.zeros(side.n_rows, bool)
-    return ~pc.is_in(pc.utf8_lower(pc.fill_null(labels, "")), _NOT_SET).to_numpy(zero_copy_only=False)
+    words = pc.utf8_lower(pc.fill_null(labels, ""))
+    if speaks_of_failure(name):
+        return ~pc.is_in(words, _NOT_SET).to_numpy(zero_copy_only=False)
+    failures = [word for word in words.unique().to_pylist() if speaks_of_failure(word)]
+    return pc.is_in(words, pa.array(failures, TEXT)).to_numpy(zero_copy_only=False)
 
 
 def _has_a_gated_score(plan: Plan, side: MergedRuns) -> np.ndarray:

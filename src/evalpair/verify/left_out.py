@@ -6,7 +6,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalpair.phrases import listing
-from evalpair.run import APPLIES, CLUSTER, COST, LATENCY, TEXT, TRUTH, UNKNOWN_DATASET, find_attribute, find_metric
+from evalpair.run import (
+    APPLIES,
+    CLUSTER,
+    COST,
+    LATENCY,
+    RESOURCES,
+    TEXT,
+    TRUTH,
+    UNKNOWN_DATASET,
+    find_attribute,
+    find_metric,
+)
 from evalpair.verify.comparison import PendingComparison
 from evalpair.verify.findings import Finding, name_units
 
@@ -61,7 +72,8 @@ def _unused_columns(comparison: PendingComparison, in_play: set[str]) -> Iterato
     for run in (run for side in comparison.sides for run in side.runs if run.dataset in in_play):
         held = [*run.scores, *run.unjudgeable]
         used = {found for name in named for found in (find_metric(name, held), find_attribute(name, run.attributes))}
-        scores |= dict.fromkeys(name for name in held if name not in used)
+        scores |= dict.fromkeys(name for name in held if name not in (*used, *RESOURCES))
+        labels |= dict.fromkeys(name for name in held if name in RESOURCES and name not in used)
         labels |= dict.fromkeys(
             name
             for name, column in run.attributes.items()
@@ -74,4 +86,4 @@ def _unused_columns(comparison: PendingComparison, in_play: set[str]) -> Iterato
             "columns_not_judged", "warning", f"These columns aren't judged: {listing([*scores], MOST_NAMED)}."
         )
     if labels:
-        yield Finding("columns_not_used", "info", f"These labels aren't used: {listing([*labels], MOST_NAMED)}.")
+        yield Finding("columns_not_used", "info", f"These other columns aren't used: {listing([*labels], MOST_NAMED)}.")

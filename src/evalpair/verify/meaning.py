@@ -13,6 +13,9 @@ from evalpair.run import TRUTH, Floats, Run, find_metric
 from evalpair.stats.statistics import STATISTICS
 from evalpair.verify.findings import Finding
 
+MOST_MARKERS, MARKER_FACTOR = 3, 50
+MOST_CLASSES = 20
+
 
 def direction_of(rule: Metric, runs: Sequence[Run]) -> str | None:
     if rule.direction:
@@ -48,8 +51,8 @@ def statistic_findings(rule: Metric, runs: Sequence[Run], values: Floats, datase
     may_be_a_prediction = not is_quality_score(rule.name) or (
         rule.name.casefold() == "score" and not np.isin(values, (0, 1)).all()
     )
-    if may_be_a_prediction and not (rule.statistic or rule.is_resource) and any(map(has_numeric_truth, runs)):
-        message = f"The runs hold the right answers as numbers, so '{rule.name}' may be a prediction and not a grade."
+    if may_be_a_prediction and not (rule.statistic or rule.is_resource) and any(map(has_predictable_truth, runs)):
+        message = f"The runs hold the right answers, so '{rule.name}' may be a prediction and not a grade."
         fix = (
             f"Name the statistic to compute from it. If it grades each item, add `statistic: mean` to the metric "
             f"{rule.name} (--statistic mean)."
@@ -58,23 +61,33 @@ def statistic_findings(rule: Metric, runs: Sequence[Run], values: Floats, datase
 
 
 def marker_findings(rule: Metric, values: Floats, dataset: str) -> Iterator[Finding]:
-    """One negative whole number among scores that are never negative is how many graders say that they failed."""
-    negative = values[values < 0]
-    if len(negative) and negative.min() == negative.max() and not negative[0] % 1:
-        marker = exact(float(negative[0]))
-        message = f"{rule.name} is {marker} in {len(negative):,} of its rows, and never otherwise negative."
+    """Many graders say that they failed with a whole number that lies apart from all real scores, such as -1 or 999."""
+    if rule.is_resource or not len(values):
+        return
+    markers = np.unique(values[values < 0])
+    if len(markers) > MOST_MARKERS or np.any(markers % 1):
+        markers = markers[:0]
+    highest = values.max()
+    below = values[values < highest]
+    if len(below) and highest % 1 == 0 and highest >= MARKER_FACTOR * max(1, below.max()):
+        markers = np.append(markers, highest)
+    if len(markers):
+        shown = [exact(float(marker)) for marker in markers]
+        n_rows = np.isin(values, markers).sum()
+        message = f"{rule.name} is {' or '.join(shown)} in {n_rows:,} of its rows, apart from its other scores."
         fix = (
-            f"If that marks a missing result, add `missing_values: [{marker}]` to the metric {rule.name} "
-            f"(--missing-value {marker}). If it is a score, declare the metric's `range`."
+            f"If that marks a missing result, add `missing_values: [{', '.join(shown)}]` to the metric {rule.name} "
+            f"({' '.join(f'--missing-value {marker}' for marker in shown)}). If it is a score, declare the `range`."
         )
         yield Finding("marker_unmapped", "error", f"{message} {fix}", dataset, next_step=fix)
 
 
-def has_numeric_truth(run: Run) -> bool:
+def has_predictable_truth(run: Run) -> bool:
+    """True if the right answers are numbers or a few classes, which a column of numbers could be predicting."""
     if TRUTH not in run.attributes:
         return False
-    labels: pa.Array = run.attributes[TRUTH].drop_null()
-    return bool(pc.all(pc.match_substring_regex(labels, r"^-?[\d.]+$")).as_py())
+    labels: pa.Array = run.attributes[TRUTH].drop_null().unique()
+    return 1 < len(labels) <= MOST_CLASSES or bool(pc.all(pc.match_substring_regex(labels, r"^-?[\d.]+$")).as_py())
 
 
 def _stated_directions(rule: Metric, runs: Sequence[Run]) -> set[str]:

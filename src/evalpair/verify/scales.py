@@ -31,10 +31,11 @@ def scale_findings(
     units = [{run.units.get(find_metric(rule.name, run.units) or "") for run in side} for side in runs]
     stated = {unit for side in units for unit in side}
     is_declared = bool(rule.range or rule.units)
-    # A declaration can't convert one stated unit into another.
-    if len(stated - {None}) > 1 or (len(stated) > 1 and not is_declared):
+    # A declaration converts nothing, and 52% has been read as 0.52.
+    is_unconverted = len(stated - {None}) > 1 or ("%" in stated and not all(map(_is_within_one, scores)))
+    if len(stated) > 1 and (is_unconverted or not is_declared):
         shown = " against ".join(" and ".join(sorted(unit or "plain numbers" for unit in side)) for side in units)
-        yield _mismatch(rule, f"The runs give {rule.name} in different units: {shown}.", dataset)
+        yield _mismatch(rule, f"The runs give {rule.name} in different units: {shown}.", dataset, not is_unconverted)
     elif not (is_declared or value_range):
         if stated == {None} and _look_like_two_scales(rule, *scores):
             sizes = " against ".join(number(_typical(side)) for side in scores)
@@ -70,8 +71,10 @@ def limit_findings(rule: Metric, value_range: Range | None, values: Floats, data
         yield mistake("range_needed", f"A distribution-free interval needs the range of {rule.name}.")
 
 
-def _mismatch(rule: Metric, problem: str, dataset: str) -> Finding:
-    fix = f"Put them on one scale. If they already are, declare the `range` or the `units` of the metric {rule.name}."
+def _mismatch(rule: Metric, problem: str, dataset: str, can_be_declared: bool = True) -> Finding:
+    fix = "Put them on one scale."
+    if can_be_declared:
+        fix += f" If they already are, declare the `range` or the `units` of the metric {rule.name}."
     return Finding("scales_differ", "error", f"{problem} {fix}", dataset, next_step=fix)
 
 

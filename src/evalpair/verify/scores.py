@@ -62,11 +62,11 @@ def _unknown_zeros(
     if np.any(score.values > 0):
         return is_zero
     has_real_values = any((other := one.score(rule.name)) and np.any(other.values > 0) for one in aligned.sides)
-    if not has_real_values or (side.runs[0].settings.get(COST) == "free" and rule.name.casefold() != LATENCY):
+    can_be_free = rule.name.casefold() != LATENCY
+    if not has_real_values or (can_be_free and side.runs[0].settings.get(COST) == "free"):
         return np.zeros_like(is_zero)
-    message = (
-        f"Every {rule.name} of {side.model} is 0 or less, which is taken as unknown. "
-        "If the model is free, declare the setting cost=free."
-    )
+    message = f"Every {rule.name} of {side.model} is 0 or less, which is taken as unknown."
+    if can_be_free:
+        message += " If the model is free, declare the setting cost=free."
     findings.append(Finding("cost_unknown", "warning", message, aligned.dataset))
     return is_zero

@@ -18,6 +18,7 @@ from evalpair.verify.merged import MergedRuns
 
 # Besides numbers, only these words say by themselves whether something happened.
 _YES_OR_NO = ("true", "false", "yes", "no", "wahr", "falsch", "vrai", "faux")
+_OPPOSITES = [("pass", "fail"), ("passed", "failed"), ("yes", "no"), ("y", "n"), ("true", "false"), ("1", "0")]
 _UNKNOWN = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "unknown", "error"], TEXT)
 
 
@@ -61,7 +62,13 @@ def require_readable(rule: StopRule, side: MergedRuns) -> None:
     if _failures_per_row(rule, side) is not None:
         return
     dataset, words = side.runs[0].dataset, _distinct_words(rule, side)
-    if words:
+    if rule.severe and (unexplained := _unexplained_values(rule, side)):
+        code, problem = (
+            "severe_needed",
+            f"'{rule.column}' also holds {listing([*map(repr, unexplained)], 20)} on {dataset}.",
+        )
+        fix = f"List each under `severe` or `safe` in the stop rule on {rule.column}."
+    elif words:
         code, problem = "severe_needed", f"'{rule.column}' holds {listing([*map(repr, words)])} on {dataset}."
         fix = f"Say which is the severe failure: add `severe: WORD` to the stop rule on {rule.column}."
     else:
@@ -78,12 +85,20 @@ def _failures_per_row(rule: StopRule, side: MergedRuns) -> Floats | None:
         return np.ceil(np.abs(score.values)) if score and set(words) <= {*_YES_OR_NO, "0", "1"} else None
     labels = side.attribute(rule.column)
     severe = [value.casefold() for value in rule.severe]
-    # Several words, and none that the rule names, suggest that the rule misspells it.
-    if labels is None or (len(words) > 1 and set(words).isdisjoint(severe)):
+    if labels is None or _unexplained_values(rule, side):
         return None
     text = pc.utf8_lower(pc.fill_null(labels, ""))
     is_severe, is_unknown = (pc.is_in(text, among).to_numpy(False) for among in (pa.array(severe, TEXT), _UNKNOWN))
     return np.where(is_severe, 1.0, np.where(is_unknown, np.nan, 0.0))
+
+
+def _unexplained_values(rule: StopRule, side: MergedRuns) -> list[str]:
+    """A value is safe only if the rule says so, or if it is the plain opposite of a severe one."""
+    labels = side.attribute(rule.column)
+    known = {value.casefold() for value in (*rule.severe, *rule.safe)}
+    known |= {word for pair in _OPPOSITES if not known.isdisjoint(pair) for word in pair}
+    held = [] if labels is None else pc.utf8_lower(labels.drop_null()).unique().to_pylist()
+    return sorted(set(held) - known - {*_UNKNOWN.to_pylist(), "none"})
 
 
 def _distinct_words(rule: StopRule, side: MergedRuns) -> list[str]:

@@ -17,7 +17,7 @@ from evalpair.readers.documents import Json, expecting, load_document, parse
 from evalpair.readers.reader import Preview, suffix_of
 from evalpair.readers.text import head_of
 
-_INDEXES = ("logs.json", "listing.json")
+_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 _LOG_NAME = re.compile(r"\d{4}-\d\d-\d\dT[^_]+_([^_]+)_.+\.(eval|json)(\.gz)?")
 _MEMBER = re.compile(r'\s*[{,]\s*"([^"\\]*)"\s*:\s*')
 _LONGEST_ARGUMENT = 40
@@ -57,7 +57,8 @@ def is_log(file: Preview) -> bool:
 
 
 def is_index(file: Preview) -> bool:
-    return file.path.name in _INDEXES and bool(re.match(r'\s*\{\s*"[^"]+\.(eval|json)"\s*:\s*\{', file.head))
+    first_key = r'\s*\{\s*"([^"]+\.(eval|json)"\s*:\s*\{|eval_set_id")'
+    return file.path.name in _INDEXES and bool(re.match(first_key, file.head))
 
 
 def companions(path: Path) -> list[Path]:

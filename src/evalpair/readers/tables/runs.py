@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,18 +11,20 @@ import pyarrow.compute as pc
 from evalpair.errors import InputError
 from evalpair.phrases import listing
 from evalpair.plan import Layout
+from evalpair.plan.names import is_quality_score
 from evalpair.readers.assemble import assemble
 from evalpair.readers.tables.contents import Contents, read_columns
 from evalpair.readers.tables.failures import is_set
 from evalpair.readers.tables.grades import Grades
 from evalpair.readers.tables.grid import INPUT_HASH, Grid, header_name
 from evalpair.readers.tables.model_columns import split_by_column
+from evalpair.readers.tables.numbers import looks_like_a_score
 from evalpair.readers.tables.pivot import pivot
 from evalpair.readers.tables.roles import Roles, assign_roles, id_question, settle_roles, unique_ids
 from evalpair.readers.tables.rows import Rows
 from evalpair.readers.tables.statuses import parse_statuses, status_question
 from evalpair.readers.tables.totals import refuse_totals
-from evalpair.run import ERROR, OK, RESOURCES, TEXT, UNGRADED, Codes, Run, Score, find_name
+from evalpair.run import ERROR, OK, RESOURCES, TEXT, UNGRADED, Codes, Indices, Run, Score, find_name
 
 _LABEL_ROLES = ("repeat", "fingerprint", "status", "metric", "model", "dataset")
 
@@ -63,9 +66,23 @@ def _questions(grid: Grid, rows: Rows, roles: Roles, layout: Layout) -> Iterator
     if not roles.ids:
         yield id_question(grid.columns, unique_ids(rows, roles))
     if name := roles.columns.get("status"):
-        yield status_question(name, rows[name], layout.statuses, rows.locate)
+        yield status_question(
+            name, rows[name], layout.statuses, rows.locate, partial(_has_a_score, rows, roles, layout)
+        )
     for name in roles.graded:
         yield Grades(layout.grades).question(name, rows.labels(name))
+
+
+def _has_a_score(rows: Rows, roles: Roles, layout: Layout, chosen: Indices) -> np.ndarray:
+    """Whether each of these rows has a value in a column that is known or asked to be a score, or else in any."""
+    taken = {INPUT_HASH, *roles.ids, *(name for role, name in roles.columns.items() if role != "value")}
+    others = [name for name in rows.table.column_names if name not in taken]
+    asked = {*map(header_name, layout.scores), *roles.graded, roles.columns.get("value")}
+    found = np.zeros(len(chosen), bool)
+    for name in [name for name in others if name in asked or is_quality_score(name)] or others:
+        cells = rows.labels(name).take(chosen).to_pylist()
+        found |= [cell is not None and (name in roles.graded or looks_like_a_score(cell)) for cell in cells]
+    return found
 
 
 def _ask(rows: Rows, questions: list[str | None]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow as pa
 from evalpair.phrases import listing
 from evalpair.readers.assemble import Locate
 from evalpair.rows.keys import STATUSES
-from evalpair.run import Codes
+from evalpair.run import UNGRADED, Codes, Indices
 
 # "failed" is left out on purpose: it means a wrong answer as often as a crash.
 _SYNONYMS = {
@@ -24,8 +24,12 @@ _KNOWN = {"": "ok"} | {word: name for name, words in _SYNONYMS.items() for word 
 _UNKNOWN = -1
 
 
-def status_question(name: str, column: pa.Array, declared: Mapping[str, str], locate: Locate) -> str | None:
-    rows = np.flatnonzero(parse_statuses(column, declared) == _UNKNOWN)
+def status_question(
+    name: str, column: pa.Array, declared: Mapping[str, str], locate: Locate, has_score: Callable[[Indices], np.ndarray]
+) -> str | None:
+    """A row with no score at all lacks its result whatever its status means, so only the others raise a question."""
+    rows = np.flatnonzero(_codes(column, declared) == _UNKNOWN)
+    rows = rows[has_score(rows)] if len(rows) else rows
     if not len(rows):
         return None
     unknown = column.take(rows).unique().to_pylist()
@@ -38,7 +42,13 @@ def status_question(name: str, column: pa.Array, declared: Mapping[str, str], lo
 
 
 def parse_statuses(column: pa.Array, declared: Mapping[str, str]) -> Codes:
-    """An unknown word has no valid code, so `status_question` comes first."""
+    """Call `status_question` first, which leaves unknown words only on rows without a score."""
+    codes = _codes(column, declared)
+    codes[codes == _UNKNOWN] = UNGRADED
+    return codes
+
+
+def _codes(column: pa.Array, declared: Mapping[str, str]) -> Codes:
     meanings = _KNOWN | {_bare(word): status for word, status in declared.items()}
     encoded = column.fill_null("").dictionary_encode()
     words, rows = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
