@@ -9,4 +9,7 @@ METHODS_OF_FORMAT_1 = {
     "permutation test": "sign flips of clusters",
     "rules": "evalpair 0.1",
 }
-METHODS = METHODS_OF_FORMAT_1 | {"rules": "the evidence in force decides"}
+METHODS = METHODS_OF_FORMAT_1 | {
+    "interval": "Gaffke's bound on effective counts, with variation between runs",
+    "rules": "the evidence in force decides",
+}

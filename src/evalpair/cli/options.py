@@ -133,7 +133,7 @@ rule: Decorator[Any] = together(
     key("--margin", "NUMBER", callback=_margin),
     key("--range", "LOW HIGH", nargs=2),
     key("--statistic", "NAME"),
-    key("--interval", "default|distribution_free"),
+    key("--interval", "default|distribution_free|estimated"),
     key("--missing-value", "NUMBER", "missing_values", multiple=True),
     key("--on-missing", "fail|drop|worst_case"),
     key("--absent", "not_comparable|missing"),

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from evalpair.decide.blocks import Block
+from evalpair.decide.coverage import narrowest_claim
 from evalpair.decide.evidence import Evidence, evidence_of
 from evalpair.decide.gates import Gate, gates_of
 from evalpair.decide.looks import History, Standing, first_look, standing_of
@@ -20,6 +22,11 @@ class Decided:
     gates: Sequence[Gate]
     evidence: Evidence
     standing: Standing
+
+    @cached_property
+    def claim(self) -> tuple[str, Gate] | None:
+        """What a pass covers, and the gate that limits it."""
+        return narrowest_claim(self.gates) if self.decision == PASS else None
 
     @property
     def blocked_by(self) -> list[Block]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic
 
-from evalpair.estimate.estimates import Answers, Calculation, Estimate, Stage, SummarizedScores, summarize_scores
+from evalpair.estimate.estimates import Answers, Calculation, Estimate, Role, Stage, SummarizedScores, summarize_scores
 from evalpair.estimate.hidden_clusters import HiddenCluster, find_hidden_clusters
 from evalpair.estimate.slices import Slice, cut_slices
 from evalpair.estimate.treatments import TREATMENTS, treat
@@ -71,7 +71,8 @@ class MetricAnalysis(Generic[Stage]):
             if estimate:
                 yield from estimate.calculations()
         for one in self.reclustered:
-            yield from one.estimate.calculations(for_test=one.cluster.affects_test, for_floor=one.cluster.affects_floor)
+            if one.cluster.affects_test:
+                yield from one.estimate.calculations()
 
     def with_answers(self, answers: Answers) -> "MetricAnalysis[Estimate]":
         @cache  # treatments that share their scores also share their estimate
@@ -119,16 +120,17 @@ def analyse(verified: Verified) -> ComparisonAnalysis[SummarizedScores]:
 
 
 def _analyse_metric(plan: Plan, pairs: PairedScores, name: str, is_total: bool) -> MetricAnalysis[SummarizedScores]:
-    def summarized(pairs: PairedScores, treatment: str) -> SummarizedScores | None:
+    def summarized(pairs: PairedScores, treatment: str, role: Role) -> SummarizedScores | None:
         treated = treat(pairs, treatment)
-        return summarize_scores(plan, treated) if treated else None
+        return summarize_scores(plan, treated, role) if treated else None
 
     rule, policy = pairs.rule, pairs.rule.on_missing or plan.on_missing
     shown_treatment = _shown_treatment(pairs, policy)
     if pairs.n_missing:
-        estimates = {treatment: summarized(pairs, treatment) for treatment in TREATMENTS}
+        others: Role = "informing" if policy else "deciding"
+        estimates = {one: summarized(pairs, one, "shown" if one == shown_treatment else others) for one in TREATMENTS}
     else:
-        estimates = dict.fromkeys(TREATMENTS, summarized(pairs, shown_treatment))
+        estimates = dict.fromkeys(TREATMENTS, summarized(pairs, shown_treatment, "shown"))
     shown = estimates[shown_treatment]
     slices, findings = cut_slices(plan, shown.treated) if shown and not is_total else ([], [])
 
@@ -141,7 +143,7 @@ def _analyse_metric(plan: Plan, pairs: PairedScores, name: str, is_total: bool) 
         for hidden in hidden_clusters
         if must_survive and not any(find_attribute(sliced, [hidden.attribute]) for sliced in plan.slices)
         for treatment in distinct
-        if (scores := summarized(hidden.pairs, treatment))
+        if (scores := summarized(hidden.pairs, treatment, "deciding"))
     ]
     return MetricAnalysis(name, pairs, policy, estimates, slices, hidden_clusters, reclustered, findings)
 

@@ -1,8 +1,9 @@
 """One difference between the models, before and after resampling."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Generic, Literal, TypedDict, TypeVar
 
 from evalpair import stats
@@ -11,6 +12,8 @@ from evalpair.hashing import digest
 from evalpair.plan import Plan
 
 Answer = TypeVar("Answer")
+# The estimate in `results`, another that a pass must hold under, one that only informs, or a slice.
+Role = Literal["shown", "deciding", "informing", "slice"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,23 @@ class EstimateColumns(TypedDict):
 
 
 @dataclass(frozen=True, eq=False)
+class Bounded:
+    """A quantity that a gate compares with its limits, and all that its interval needs."""
+
+    sums: stats.ClusterSums
+    runs: tuple[stats.RunVariation, ...]
+    method: str
+    alpha: float
+    # A relative limit moves with the baseline's mean, so Fieller's method bounds the distance from the limit instead.
+    shift: float = 0.0  # what turns that distance back into a delta
+
+    @cached_property
+    def bounds(self) -> stats.Bounds:
+        found = stats.bound(self.sums, alpha=self.alpha, method=self.method, runs=self.runs)
+        return stats.Bounds(found.estimate + self.shift, found.low + self.shift, found.high + self.shift, found.method)
+
+
+@dataclass(frozen=True, eq=False)
 class SummarizedScores:
     """Scores reduced to their clusters' sums, with the resampling that they need."""
 
@@ -44,19 +64,13 @@ class SummarizedScores:
     baseline_mean: float
     candidate_mean: float
     sums: stats.ClusterSums
-    # A relative limit moves with the baseline's mean, so Fieller's method bounds the distance from the limit instead.
-    bounded_sums: stats.ClusterSums
-    shift: float  # what turns that distance back into a delta
-    own_sums: stats.ClusterSums | None  # the candidate alone, for a floor or ceiling
+    difference: Bounded
+    own: Bounded | None  # the candidate alone, for a floor or ceiling
     permutation: Calculation[stats.PermutationResult]
-    bootstrap: Calculation[stats.Interval]
-    own_bootstrap: Calculation[stats.Interval] | None
+    bootstrap: Calculation[tuple[float, float]] | None
 
-    def calculations(self, *, for_test: bool = True, for_floor: bool = True) -> Iterator[Calculation[Any]]:
-        if for_test:
-            yield from (self.permutation, self.bootstrap)
-        if for_floor and self.own_bootstrap:
-            yield self.own_bootstrap
+    def calculations(self) -> list[Calculation[Any]]:
+        return [self.permutation, *([self.bootstrap] if self.bootstrap else [])]
 
     @property
     def delta(self) -> float:
@@ -65,7 +79,7 @@ class SummarizedScores:
     @property
     def limits(self) -> tuple[float | None, float | None]:
         pairs = self.treated.pairs
-        return (None, self.shift) if pairs.rule.relative_limit is not None else pairs.rule.limits(pairs.sign)
+        return (None, self.difference.shift) if pairs.rule.relative_limit is not None else pairs.rule.limits(pairs.sign)
 
     @property
     def own_limits(self) -> tuple[float | None, float | None]:
@@ -86,16 +100,25 @@ class Estimate(SummarizedScores):
         return self.test.p_greater if self.treated.pairs.sign > 0 else self.test.p_less
 
     @property
-    def interval(self) -> stats.Interval:
-        found = self.answers[self.bootstrap]
-        ends = (found.low, found.high, found.bootstrap_low, found.bootstrap_high)
-        low, high, bootstrap_low, bootstrap_high = (end + self.shift for end in ends)
-        return stats.Interval(self.delta, low, high, found.method, bootstrap_low, bootstrap_high, found.n_resamples)
+    def interval(self) -> stats.Bounds:
+        return self.difference.bounds
 
     @property
-    def own_interval(self) -> stats.Interval:
-        assert self.own_bootstrap
-        return self.answers[self.own_bootstrap]
+    def own_interval(self) -> stats.Bounds:
+        assert self.own
+        return self.own.bounds
+
+    @property
+    def bootstrap_ends(self) -> tuple[float, float]:
+        low, high = self.answers[self.bootstrap] if self.bootstrap else (-math.inf, math.inf)
+        return low + self.difference.shift, high + self.difference.shift
+
+    def over_new_clusters(self) -> "Estimate | None":
+        """The same estimate, bounded for clusters that the sample lacks too. That takes a range."""
+        if not self.difference.sums.bounded:
+            return None
+        own = replace(self.own, method="distribution_free") if self.own else None
+        return replace(self, difference=replace(self.difference, method="distribution_free"), own=own)
 
     @property
     def oriented_interval(self) -> tuple[float, float]:
@@ -115,41 +138,48 @@ class Estimate(SummarizedScores):
         }
 
 
-def summarize_scores(plan: Plan, treated: TreatedScores, *, is_slice: bool = False) -> SummarizedScores:
-    """A slice only explains, so it ignores the rule's relative limit and floor."""
+def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> SummarizedScores:
+    """Only what is shown is resampled, and a test that decides. A slice ignores the relative limit and the floor."""
     pairs, rule, alpha = treated.pairs, treated.pairs.rule, plan.alpha_per_test
     baseline_mean, candidate_mean = map(pairs.statistic.value, treated.samples)
-    # Names of datasets and models stay out of the seed, so the same scores give the same numbers anywhere.
-    seed = int(digest(plan.seed, rule.name.casefold()), 16)
+    value_range = pairs.value_range if pairs.statistic.averages_scores else None
     shape: dict[str, Any] = {"clusters": treated.clusters, "weights": treated.weights}
-    scale: dict[str, Any] = {"pass_fail": False}
-    if pairs.statistic.averages_scores:
-        scale = {"value_range": pairs.value_range, "pass_fail": pairs.pass_fail}
+    scale: dict[str, Any] = {"value_range": value_range, "pass_fail": pairs.pass_fail and value_range is not None}
+    runs = [(whole.side, variation) for whole, variation in treated.run_variations]
 
-    def bootstrap_of(sums: stats.ClusterSums) -> Calculation[stats.Interval]:
-        call = partial(stats.bound, sums, alpha=alpha, method=rule.interval, n_resamples=plan.resamples, seed=seed)
-        return Calculation("bootstrap", sums.n_clusters, call)
+    sums = stats.summarize(treated.baseline, treated.candidate, **shape, **scale)
+    # A test for any difference at all is guaranteed by its permutation test, so its interval is only an estimate.
+    has_a_limit = rule.largest_margin or rule.gain or rule.relative_limit is not None
+    method = "estimated" if rule.interval == "default" and not has_a_limit else rule.interval
+    difference, own = Bounded(sums, tuple(variation for _, variation in runs), method, alpha), None
+    if rule.relative_limit is not None and role != "slice":
+        factor = 1 + rule.relative_limit
+        ends = [end * times for end in value_range or () for times in (1, factor)]
+        both_ranges = (min(ends), max(ends)) if ends else None
+        distances = stats.summarize(
+            treated.baseline_at_the_limit, treated.candidate, value_range=both_ranges, pass_fail=False, **shape
+        )
+        scaled_runs = tuple(variation if side else variation.scaled(factor) for side, variation in runs)
+        difference = Bounded(distances, scaled_runs, method, alpha, rule.relative_limit * baseline_mean)
+    if rule.own_limit is not None and role != "slice":
+        own_runs = tuple(variation for side, variation in runs if side)
+        own = Bounded(stats.summarize_scores(treated.candidate, **shape, **scale), own_runs, rule.interval, alpha)
 
-    sums = bounded_sums = stats.summarize(treated.baseline, treated.candidate, **shape, **scale)
-    shift, own_sums = 0.0, None
-    if rule.relative_limit is not None and not is_slice:
-        bounded_sums = stats.summarize(treated.baseline_at_the_limit, treated.candidate, pass_fail=False, **shape)
-        shift = rule.relative_limit * baseline_mean
-    if rule.own_limit is not None and not is_slice:
-        own_sums = stats.summarize_scores(treated.candidate, **shape, **scale)
-    flips = partial(stats.sign_flip, sums, n_resamples=stats.resamples_for(alpha, plan.resamples), seed=seed)
+    # Names of datasets and models stay out of the seed, so the same scores give the same numbers anywhere.
+    seed, n_resamples = int(digest(plan.seed, rule.name.casefold()), 16), stats.resamples_for(alpha, plan.resamples)
+    may_sample = role == "shown" or (role == "deciding" and rule.test == "superiority" and not has_a_limit)
+    flips = partial(stats.sign_flip, sums, n_resamples=n_resamples, seed=seed, may_sample=may_sample)
+    draws = partial(stats.percentile_bounds, difference.sums, alpha, n_resamples, seed)
     return SummarizedScores(
         treated,
         alpha,
         baseline_mean,
         candidate_mean,
         sums,
-        bounded_sums,
-        shift,
-        own_sums,
-        permutation=Calculation("permutation", sums.n_clusters, flips),
-        bootstrap=bootstrap_of(bounded_sums),
-        own_bootstrap=bootstrap_of(own_sums) if own_sums else None,
+        difference,
+        own,
+        permutation=Calculation("permutation", sums.n_clusters if may_sample else 0, flips),
+        bootstrap=Calculation("bootstrap", sums.n_clusters, draws) if role == "shown" and sums.n_clusters > 1 else None,
     )
 
 

@@ -33,5 +33,5 @@ def cut_slices(plan: Plan, treated: TreatedScores) -> tuple[list[Slice[Summarize
             continue
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         for value, chosen in sorted(zip(values.to_pylist(), members, strict=True), key=lambda entry: entry[0] or ""):
-            slices.append(Slice(attribute, value, summarize_scores(plan, treated.subset(chosen), is_slice=True)))
+            slices.append(Slice(attribute, value, summarize_scores(plan, treated.subset(chosen), "slice")))
     return slices, findings

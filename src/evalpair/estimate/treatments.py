@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from evalpair.run import Floats, Indices
+from evalpair.stats import RunVariation
 from evalpair.stats.statistics import Sample
-from evalpair.verify.pairs import PairedScores, UnitScores
+from evalpair.verify.pairs import PairedScores, UnitScores, WholeRuns
 
 TREATMENTS = ("fail", "drop", "worst_case")
 
@@ -46,6 +47,16 @@ class TreatedScores:
         """What the candidate is tested against: the baseline, scaled by any relative limit."""
         limit = self.pairs.rule.relative_limit
         return self.baseline if limit is None else self.baseline * (1 + limit)
+
+    @cached_property
+    def run_variations(self) -> list[tuple[WholeRuns, RunVariation]]:
+        found = []
+        for whole in self.pairs.whole_runs:
+            scores = whole.scores[self.rows]
+            if variation := RunVariation.of(scores, self.weights):
+                share = float(np.average(~np.isnan(scores).all(axis=1), weights=self.weights))
+                found.append((whole, variation.scaled(share)))
+        return found
 
     def subset(self, chosen: Indices) -> "TreatedScores":
         baseline, candidate = self.samples

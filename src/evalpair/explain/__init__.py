@@ -138,6 +138,7 @@ def _decision_row(decided: Decided, costs: Sequence[CostRow]) -> DecisionRow:
         "stopped": any(gate.kind == "stop_rule" and gate.status == FAIL for gate in gates),
         "methods": Json(json.dumps(METHODS)),
         "blocked_by": [str(block) for block in decided.blocked_by],
+        "covers": decided.claim[0] if decided.claim else None,
         "look_id": look.look_id if look else None,
         "n_filled": look.n_filled if look else None,
         "first_baseline": first_baseline.model if first_baseline else None,

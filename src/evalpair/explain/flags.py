@@ -7,12 +7,14 @@ import numpy as np
 from evalpair.estimate.analysis import MetricAnalysis
 from evalpair.estimate.estimates import Estimate
 from evalpair.explain.movement import DROPPED, LOSS, TIE, Movement, largest
+from evalpair.explain.scope import dominant_cluster
 from evalpair.phrases import count, listing, number, percent, span
 from evalpair.plan import Plan
 from evalpair.rows.comparison import FlagRow, SliceRow
 from evalpair.run import Indices
 
 UNITS_NAMED = 20
+RUNS_DIFFER_P = 0.001
 
 
 def flag_rows(
@@ -64,6 +66,16 @@ def flag_rows(
             f"{share.capitalize()} of the change comes from {count(len(outliers), plan.unit)} of {sums.n_units:,}."
         )
         yield flag("outliers", message, "Check that they are graded correctly: {}.", outliers)
+    if dominance := dominant_cluster(estimate):
+        yield flag("dominant_cluster", dominance, "Add data from other clusters, or choose a finer cluster.")
+    for whole, variation in estimate.treated.run_variations:
+        if variation.p_value < RUNS_DIFFER_P:
+            (lowest, low_run), *_, (highest, high_run) = sorted(zip(variation.means, whole.names, strict=True))
+            message = (
+                f"The {('baseline', 'candidate')[whole.side]}'s {len(whole.names)} runs differ far beyond chance, from "
+                f"{number(lowest)} ({low_run}) to {number(highest)} ({high_run}). The interval allows for that."
+            )
+            yield flag("runs_differ", message, "Unless they are training seeds, check that none is another model's.")
     for attribute in (hidden.attribute for hidden in analysis.hidden_clusters):
         message = f"Units with the same {attribute} move together, so the interval may be too narrow."
         name = attribute.replace("{", "{{").replace("}", "}}")

@@ -1,10 +1,11 @@
 """Says how much more data an undecided gate would need."""
 
 import math
+from dataclasses import replace
 
 from evalpair.decide.gates import OWN_LIMITS, Gate
 from evalpair.estimate.estimates import Estimate
-from evalpair.estimate.power_targets import PowerTarget, growth_for_the_range
+from evalpair.estimate.power_targets import PowerTarget
 from evalpair.phrases import count, percent
 from evalpair.plan import Plan
 
@@ -24,6 +25,8 @@ def size_advice(plan: Plan, gate: Gate, can_look_again: bool) -> str | None:
     if math.isinf(growths[hardest]):
         if hardest in treated and hardest is not analysis.shown:
             return None
+        if _needs_more_runs(plan, gate, hardest):
+            return f"Whole runs differ too much for {gate.name} to pass, and more items won't help. Add runs or seeds."
         return f"More data is unlikely to help {gate.name} pass: the estimate is at, near or beyond the limit."
     sized = hardest if hardest in clustered else analysis.shown
     sums = sized.sums
@@ -40,6 +43,14 @@ def size_advice(plan: Plan, gate: Gate, can_look_again: bool) -> str | None:
     return f"If the estimate holds, about {more}{in_slice} ({size} {'there' if in_slice else 'in all'}) {effect}."
 
 
+def _needs_more_runs(plan: Plan, gate: Gate, estimate: Estimate) -> bool:
+    if estimate.sums.n_clusters < 2 or not estimate.treated.run_variations:
+        return False
+    target = _power_target(gate, estimate)
+    without_runs = replace(target, design=replace(target.design, runs=()))
+    return target.size_needed(plan.power) is None and without_runs.size_needed(plan.power) is not None
+
+
 def _power_target(gate: Gate, estimate: Estimate) -> PowerTarget:
     return PowerTarget.of_floor(estimate) if gate.kind in OWN_LIMITS else PowerTarget.of_test(estimate)
 
@@ -50,5 +61,5 @@ def _growth(plan: Plan, gate: Gate, estimate: Estimate) -> float:
     needed = _power_target(gate, estimate).size_needed(plan.power) if present > 1 else None
     if needed is None:
         return math.inf
-    growth = max(needed.n_clusters / present, growth_for_the_range(estimate, plan.power, gate.kind in OWN_LIMITS))
+    growth = needed.n_clusters / present
     return growth if growth * present <= max(LARGEST_USEFUL_GROWTH * present, 2000) else math.inf

@@ -9,6 +9,7 @@ from evalpair.decide.looks import Standing
 from evalpair.decide.verdicts import verdict
 from evalpair.estimate.analysis import ComparisonAnalysis, MetricAnalysis
 from evalpair.estimate.estimates import Estimate
+from evalpair.explain.scope import scope_sentences
 from evalpair.phrases import count, exact, listing, number, percent, span
 from evalpair.plan import Plan
 from evalpair.rows.comparison import CostRow
@@ -25,6 +26,7 @@ def summarize(decided: Decided, costs: Sequence[CostRow]) -> str:
     sentences = [*_conclusion(plan, decision, gates, standing)]
     if decision != NOT_COMPARABLE:
         sentences += [
+            *scope_sentences(decided),
             *_measurably_worse(analyses, decision),
             *_since_the_first_baseline(decided.estimates),
             *_missing(analyses),

@@ -81,12 +81,6 @@ def _row(gate: _Gate, power: float, power_of_each: float, assumed: Assumptions) 
     }
 
 
-def _cannot_be_sized(rule: Metric, left_out: list[str]) -> bool:
-    if rule.interval == "distribution_free":
-        left_out.append(f"{rule.name}: sizes are for the default interval; `compare` on a pilot estimates this one.")
-    return rule.interval == "distribution_free"
-
-
 def _from_pilot(
     pilot: Sequence[Any], options: dict[str, Any], assumed: Assumptions, left_out: list[str]
 ) -> tuple[Plan, list[_Gate]]:
@@ -100,11 +94,7 @@ def _from_pilot(
         raise PlanError("A pilot is one pair of runs. For a family of candidates, give its size with --candidates.")
     if refused:
         raise PlanError(f"The pilot's runs can't be compared. {refused[0].findings[0].message}")
-    analyses = [
-        analysis
-        for analysis in summary.metrics
-        if analysis.rule.is_gate and not _cannot_be_sized(analysis.rule, left_out)
-    ]
+    analyses = [analysis for analysis in summary.metrics if analysis.rule.is_gate]
     return plan, [gate for analysis in analyses for gate in _piloted_gates(plan, analysis, assumed, left_out)]
 
 
@@ -123,9 +113,8 @@ def _piloted_gates(
     has_gate = {False: rule.test != "monitor", True: rule.own_limit is not None}
     for of_floor in filter(has_gate.get, has_gate):
         name = f"the {'floor' if sign > 0 else 'ceiling'} of {analysis.name}" if of_floor else analysis.name
-        sums = shown.own_sums if of_floor and shown.own_sums else shown.bounded_sums
-        if not shows_its_spread(sums):
-            left_out.append(f"{name}: too little varies in the pilot to show a spread; `compare` estimates its size.")
+        if not shows_its_spread(shown.own if of_floor and shown.own else shown.difference):
+            left_out.append(f"{name}: too little varies in the pilot to show a spread. Use a larger pilot.")
             continue
         estimates = analysis.if_clustered(of_floor=of_floor, treatment=analysis.treatment) or [shown]
         if assumed.cluster_size and not estimates[0].sums.clustered:
@@ -153,9 +142,26 @@ def _from_assumptions(
     return plan, [gate for rule in plan.metrics for gate in _assumed_gates(plan, rule, assumed, left_out)]
 
 
+def _assumed_support(rule: Metric, assumed: Assumptions, left_out: list[str]) -> tuple[float, float] | None:
+    """The lowest and highest possible delta, which pass/fail implies. Without a range, the scores would set it."""
+    if rule.range:
+        return rule.range[0] - rule.range[1], rule.range[1] - rule.range[0]
+    has_a_limit = rule.largest_margin or rule.gain
+    if (
+        assumed.sd is None
+        or not has_a_limit
+        or rule.interval != "default"
+        or rule.is_resource
+        or rule.direction == "lower"
+    ):
+        return None
+    fits_a_share = max(assumed.sd, has_a_limit) < 1
+    planned = "scores from 0 to 1" if fits_a_share else "the estimated interval"
+    left_out.append(f"the range of {rule.name}: these sizes are for {planned}. A wider --range needs more.")
+    return (-1.0, 1.0) if fits_a_share else None
+
+
 def _assumed_gates(plan: Plan, rule: Metric, assumed: Assumptions, left_out: list[str]) -> Iterator[_Gate]:
-    if _cannot_be_sized(rule, left_out):
-        return
     if assumed.disagreement is not None and rule.largest_margin >= 1:
         raise PlanError("A margin for pass/fail is a share: two points is 0.02.")
     if rule.own_limit is not None or rule.relative_limit is not None:
@@ -170,6 +176,8 @@ def _assumed_gates(plan: Plan, rule: Metric, assumed: Assumptions, left_out: lis
             assumed.disagreement,
             assumed.cluster_size or 1.0,
             assumed.icc or 0.0,
+            support=_assumed_support(rule, assumed, left_out),
+            interval=rule.interval,
         )
     except ValueError as error:
         raise PlanError(f"The assumptions can't all hold: {error}.") from None

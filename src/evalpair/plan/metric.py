@@ -71,8 +71,10 @@ class Metric(Document):
         default=None, description="Overrides the plan's cluster; `dataset` makes each pooled dataset one cluster."
     )
     weighting: Literal["unit", "cluster"] = Field(default="unit", description="`cluster` compares cluster means.")
-    interval: Literal["default", "distribution_free"] = Field(
-        default="default", description="`distribution_free` is wider, and holds for any scores within the range."
+    interval: Literal["default", "distribution_free", "estimated"] = Field(
+        default="default",
+        description="`distribution_free` demands a pass that covers new clusters too. `estimated` is narrower, but assumes "
+        "that no unseen unit is far worse than those seen.",
     )
     sample_size: int | None = Field(default=None, ge=1, description="Overrides the plan's sample size.")
 

@@ -52,6 +52,7 @@ class DecisionRow(ComparisonColumns, LedgerPlace, total=False):
     n_filled: Annotated[int | None, "Missing results that were supplied after this look began."]
     first_baseline: Annotated[str | None, "After a promotion, the baseline that the plan began with."]
     first_baseline_run_ids: Annotated[list[str] | None, "The runs of that baseline."]
+    covers: Annotated[str | None, "What a pass claims: `new_units`, `these_clusters` or `new_clusters`. Null in 0.1.0."]
 
 
 class RunRow(LedgerPlace, total=False):

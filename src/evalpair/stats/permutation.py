@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from evalpair.stats.arrays import Floats, check_resamples
 from evalpair.stats.flips import flipped_totals, signed_sums
 from evalpair.stats.lattice import lattice_null
+from evalpair.stats.roots import falling_root
 from evalpair.stats.sums import ClusterSums, summarize
 
 ALTERNATIVES = ("two-sided", "greater", "less")
@@ -23,7 +24,7 @@ class PermutationResult:
     p_greater: float  # small when the candidate's scores are higher
     p_less: float
     exact: bool
-    method: str  # enumeration, convolution, mcnemar or sampled
+    method: str  # enumeration, convolution, mcnemar, sampled or saddlepoint
     alternative: str
     n_resamples: int  # the number requested; an exact method draws none
     seed: int
@@ -47,8 +48,13 @@ def permutation_test(
     return sign_flip(sums, n_resamples=n_resamples, seed=seed, alternative=alternative)
 
 
-def sign_flip(sums: ClusterSums, *, n_resamples: int, seed: int, alternative: str = "two-sided") -> PermutationResult:
-    """The p-value is exact where that is cheap, and otherwise (hits + 1) / (resamples + 1). Ties count as hits."""
+def sign_flip(
+    sums: ClusterSums, *, n_resamples: int, seed: int, alternative: str = "two-sided", may_sample: bool = True
+) -> PermutationResult:
+    """The p-value is exact where that is cheap, and otherwise (hits + 1) / (resamples + 1). Ties count as hits.
+
+    Without `may_sample`, a close approximation takes the place of sampling, and gives no histogram.
+    """
     check_resamples(n_resamples)
     if alternative not in ALTERNATIVES:
         raise ValueError(f"alternative must be one of {', '.join(ALTERNATIVES)}, not {alternative!r}")
@@ -60,7 +66,11 @@ def sign_flip(sums: ClusterSums, *, n_resamples: int, seed: int, alternative: st
 
     # The null is symmetric, so work with a positive observed total, and swap the tails afterwards if needed.
     method, null = _exact_null(sums, magnitudes)
-    if null is None:
+    if null is None and not may_sample:
+        method, upper = "saddlepoint", _approximate_tail(magnitudes, observed)
+        tails, mass = np.array([min(1.0, 2 * upper), upper, 1 - upper]), np.zeros(BINS)
+        smallest_p = _smallest_exact_p(magnitudes)
+    elif null is None:
         tally = np.zeros(3 + BINS)
         for totals in flipped_totals(magnitudes, n_resamples, seed):
             tally += _tally(totals, None, observed, tolerance, half_width)
@@ -69,7 +79,7 @@ def sign_flip(sums: ClusterSums, *, n_resamples: int, seed: int, alternative: st
     else:
         tally = _tally(*null, observed, tolerance, half_width)
         tails, mass = np.clip(tally[:3] / null[1].sum(), sys.float_info.min, 1), tally[3:]
-        smallest_p = max(math.ldexp(1, -magnitudes.size), sys.float_info.min)
+        smallest_p = _smallest_exact_p(magnitudes)
     two_sided, upper_tail, lower_tail = tails.tolist()
     p_greater, p_less = (upper_tail, lower_tail) if sums.mean >= 0 else (lower_tail, upper_tail)
     return PermutationResult(
@@ -98,6 +108,30 @@ def _exact_null(sums: ClusterSums, magnitudes: Floats) -> tuple[str, tuple[Float
         totals = signed_sums(magnitudes)
         return "enumeration", (totals, np.full(totals.size, 1 / totals.size))
     return "sampled", None
+
+
+def _smallest_exact_p(magnitudes: Floats) -> float:
+    return max(math.ldexp(1, -magnitudes.size), sys.float_info.min)
+
+
+def _approximate_tail(magnitudes: Floats, observed: float) -> float:
+    """The chance that random signs give at least the observed total, by Robinson's saddlepoint (1982)."""
+    scale = math.sqrt(float(np.square(magnitudes).sum()))
+    magnitudes, observed = magnitudes / scale, observed / scale
+    if observed >= magnitudes.sum() - magnitudes[0]:
+        return _smallest_exact_p(magnitudes)
+
+    def shortfall(tilt: float) -> tuple[float, float]:
+        means = magnitudes * np.tanh(tilt * magnitudes)
+        return observed - float(means.sum()), float(np.square(means).sum()) - 1
+
+    score = observed
+    if observed > 0.01:
+        tilt = falling_root(shortfall, 0.0, 20 / float(magnitudes[0]), observed)
+        log_moment = float((np.logaddexp(tilt * magnitudes, -tilt * magnitudes) - math.log(2)).sum())
+        root = math.sqrt(2 * (tilt * observed - log_moment))
+        score = root + math.log(tilt * math.sqrt(max(1e-12, -shortfall(tilt)[1])) / root) / root
+    return max(math.erfc(score / math.sqrt(2)) / 2, _smallest_exact_p(magnitudes))
 
 
 def _tally(totals: Floats, mass: Floats | None, observed: float, tolerance: float, half_width: float) -> Floats:

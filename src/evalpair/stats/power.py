@@ -9,84 +9,16 @@ import numpy as np
 
 from evalpair.stats.arrays import Floats, check_alpha
 from evalpair.stats.cluster_t import degrees_of_freedom, residual_moments, t_quantile
+from evalpair.stats.design import Design, thinned
+from evalpair.stats.gaffke import Tally, gaffke_bound
 from evalpair.stats.roots import boundary
-from evalpair.stats.score import bunching_allowance, extreme_variance, null_variance
-from evalpair.stats.sums import ClusterSums, Range
+from evalpair.stats.sums import Range
+from evalpair.stats.whole_runs import added_square_reach, excess_variance
 
 Margin = float | Range | None
 
 TESTS = ("non_inferiority", "superiority", "equivalence", "floor")
 MOST_CLUSTERS = 10**9
-MOST_SIZES = 256  # a pilot's cluster sizes are thinned to this many
-
-
-@dataclass(frozen=True)
-class Design:
-    """What the data are expected to look like. For a floor, `difference` is the model's own mean.
-
-    Give `sd` (of one unit's delta or score), or for pass/fail the `disagreement` rate between the models.
-    `relative_sizes` describes uneven clusters, in any scale; `cluster_size` is their mean.
-    """
-
-    difference: float = 0.0
-    sd: float | None = None
-    disagreement: float | None = None
-    cluster_size: float = 1.0
-    icc: float = 0.0
-    relative_sizes: tuple[float, ...] = (1.0,)
-    pass_rate: bool = False  # `difference` is one model's rate (negated if lower is better), which implies the sd
-
-    def __post_init__(self) -> None:
-        if self.sd is None and self.disagreement is None and not self.pass_rate:
-            raise ValueError("a design needs the sd of the deltas, or the pass/fail disagreement rate")
-        if not math.isfinite(self.difference):
-            raise ValueError(f"difference must be finite, not {self.difference}")
-        if self.sd is not None and not 0 <= self.sd < math.inf:
-            raise ValueError(f"sd must be finite and not negative, not {self.sd}")
-        if self.disagreement is not None and not abs(self.difference) <= self.disagreement <= 1:
-            raise ValueError(
-                f"disagreement must be from the size of the difference ({abs(self.difference):g}) to 1, "
-                f"not {self.disagreement}"
-            )
-        if self.pass_rate and abs(self.difference) > 1:
-            raise ValueError(f"a pass rate cannot exceed 1, as {self.difference} does")
-        if not 1 <= self.cluster_size < math.inf:
-            raise ValueError(f"cluster_size must be at least 1, not {self.cluster_size}")
-        if not 0 <= self.icc <= 1:
-            raise ValueError(f"icc must be from 0 to 1, not {self.icc}")
-        if not self.relative_sizes or not all(0 < size < math.inf for size in self.relative_sizes):
-            raise ValueError("relative_sizes must be positive")
-
-    @classmethod
-    def from_pilot(
-        cls, sums: ClusterSums, *, higher_is_better: bool = True, difference: float | None = None
-    ) -> "Design":
-        """Expect more data like the pilot's. `difference`, already oriented, replaces the one it showed."""
-        if sums.n_clusters < 2:
-            raise ValueError("a pilot needs at least two clusters")
-        n, pass_fail = sums.n_units, sums.pass_fail and sums.support[1] == 1
-        is_rate = pass_fail and not sums.paired
-        if difference is None:
-            difference = sums.mean if higher_is_better else -sums.mean
-        sd = math.sqrt(sums.unit_variance * n * n / (n - 1))
-        disagreement = None
-        if pass_fail and sums.paired:
-            disagreement = max(abs(difference), min(1.0, n * extreme_variance(sums) + sums.mean**2))
-        return cls(
-            difference=difference,
-            sd=sd,
-            disagreement=disagreement,
-            cluster_size=n / sums.n_clusters,
-            icc=_pilot_icc(sums),
-            relative_sizes=tuple(_thinned(sums.sizes, MOST_SIZES).tolist()) if sums.clustered else (1.0,),
-            pass_rate=is_rate,
-        )
-
-    @property
-    def variance(self) -> float:
-        if self.sd is not None:
-            return self.sd**2
-        return (abs(self.difference) if self.disagreement is None else self.disagreement) - self.difference**2
 
 
 @dataclass(frozen=True)
@@ -111,11 +43,13 @@ def power_at(
     if n_clusters < 2 or (needs_permutation and 0.5**n_clusters > alpha):
         return 0.0
     spread = _Spread.of(design, n_clusters, alpha, textbook)
-    lowest = low + spread.clearance(design, low)
-    highest = high - spread.clearance(design, high) if math.isfinite(high) else math.inf
-    if needs_permutation and design.disagreement is not None and design.cluster_size == 1:
-        # The exact test sees a lattice, and so asks for a fraction of a gain more than the score test.
-        lowest = lowest + 0.5 / n_units
+    is_estimated = design.interval == "estimated" or (design.interval == "default" and test == "superiority")
+
+    def clearance(null: float, side: int) -> Floats:
+        return spread.textbook_clearance(null) if textbook else spread.clearance(null, side, is_estimated)
+
+    lowest = low + clearance(low, -1)
+    highest = high - clearance(high, 1) if math.isfinite(high) else math.inf
     if spread.true_error == 0:
         return float(np.mean((lowest < design.difference) & (design.difference < highest)))
 
@@ -164,10 +98,11 @@ def smallest_margin(
     def falls_short(margin: float) -> bool:
         return power_at(design, n_units, test=test, margin=margin, alpha=alpha) < power
 
-    widest = 1.0 if design.disagreement is not None else 1e4 * (abs(design.difference) + design.variance**0.5)
+    support = design.possible_values
+    widest = max(map(abs, support)) if support else 1e4 * (abs(design.difference) + design.variance**0.5)
     if widest == 0 or falls_short(widest):
         return None
-    return boundary(falls_short, 0.0, widest, steps=40)
+    return boundary(falls_short, 0.0, widest, steps=30)
 
 
 def joint_power(powers: Iterable[float]) -> float:
@@ -180,65 +115,103 @@ def joint_power(powers: Iterable[float]) -> float:
 
 @dataclass(frozen=True)
 class _Spread:
-    """The mean's true error, and equally likely values of t times its estimated error, per unit of sd."""
+    """How the estimate and its estimated error vary, at one sample size."""
 
+    design: Design
+    alpha: float
     n_units: float
-    true_error: float
-    z_reach: float
-    n_clusters: float
+    sizes: Floats  # of the clusters, each standing for several
     df: float
-    textbook: bool
-    t_reach: Floats
+    true_error: float
+    design_effect: float  # as the bound will estimate it, with its allowance for few clusters
+    error_ratios: Floats  # equally likely values of the estimated error over its typical size
 
     @classmethod
     def of(cls, design: Design, n_clusters: float, alpha: float, textbook: bool) -> "_Spread":
         n = n_clusters * design.cluster_size
-        sizes = _thinned(np.array(design.relative_sizes), int(n_clusters))
+        sizes = thinned(np.array(design.relative_sizes), int(n_clusters))
         sizes = sizes * (design.cluster_size / sizes.mean())
         copies, shares = n_clusters / sizes.size, sizes / n
         variances = sizes * (1 + np.maximum(0, sizes - 1) * design.icc) / n**2
         expected, df = residual_moments(shares, variances, (1 - shares) ** (-1 if textbook else -2), copies)
         t_df = degrees_of_freedom(shares, sizes, copies)
         return cls(
-            n_units=n,
-            true_error=math.sqrt(design.variance * copies * float(variances.sum())),
-            z_reach=t_quantile(math.inf, alpha) / math.sqrt(n),
-            n_clusters=n_clusters,
-            df=t_df,
-            textbook=textbook,
-            t_reach=t_quantile(t_df, alpha) * np.sqrt(expected * _variance_ratios(round(df, 2))),
+            design,
+            alpha,
+            n,
+            sizes,
+            t_df,
+            true_error=math.sqrt(design.variance * copies * float(variances.sum()) + excess_variance(design.runs)),
+            design_effect=n * expected * (t_quantile(t_df, alpha) / t_quantile(math.inf, alpha)) ** 2,
+            error_ratios=np.sqrt(_variance_ratios(round(df, 2))),
         )
 
-    def clearance(self, design: Design, null: float) -> Floats:
-        """How far from `null` the estimate must lie for the interval to exclude it."""
-        correction = 0.0
-        t_reach = self.t_reach * (1 if self.textbook else self._excess(design, null))
+    def t_reach(self, variance: float) -> float:
+        return t_quantile(math.inf, self.alpha) * math.sqrt(variance * self.design_effect / self.n_units)
+
+    def textbook_clearance(self, null: float) -> Floats:
+        """How far from `null` the estimate must lie for the t test, or the score test, to exclude it."""
+        design = self.design
         if design.disagreement is not None:
-            variance = null_variance(design.difference, design.disagreement, max(-1.0, min(1.0, null)))
+            variance, correction = _null_variance(design.difference, design.disagreement, null), 0.0
         elif design.pass_rate:
             variance, correction = max(0.0, abs(null) - null**2), 0.5 / self.n_units
         else:
-            return math.sqrt(design.variance) * t_reach
-        reach = np.maximum(self.z_reach, t_reach) if design.cluster_size > 1 else np.array([self.z_reach])
-        return math.sqrt(variance) * reach + correction * (reach / self.z_reach) ** 2
+            return self.t_reach(design.variance) * self.error_ratios
+        effect = np.maximum(1, self.design_effect * self.error_ratios**2) if design.cluster_size > 1 else np.ones(1)
+        return t_quantile(math.inf, self.alpha) * np.sqrt(variance * effect / self.n_units) + correction * effect
 
-    def _excess(self, design: Design, null: float) -> float:
-        """How much wider than the t bound the deciding one typically is; fitted to simulations."""
-        count = self.n_clusters
-        if design.disagreement is None and not design.pass_rate:
-            unevenness = 1 - self.df / (count - 1)
-            return 1 + (1.4 + 1.6 * unevenness) / (self.df + 4)
-        skew = math.copysign(1, null - design.difference) * _cluster_skew(design) / math.sqrt(count)
-        return math.sqrt(bunching_allowance(skew + 1 / count, count, count, self.df))
+    def clearance(self, null: float, side: int, is_estimated: bool) -> Floats:
+        """The same for the bound that decides: its lower end if `side` is -1, and its upper end if it is 1."""
+        design = self.design
+        reach = self._reach(design.difference, side, is_estimated)
+        if design.is_pass_fail:  # the spread changes with the rate, so look at a sample that only just passes
+            reach = self._reach(null - side * reach, side, is_estimated)
+        t_reach = self.t_reach(design.variance)
+        reaches = np.array([reach])
+        if design.cluster_size > 1 or not design.is_pass_fail:
+            least = t_quantile(math.inf, self.alpha) * math.sqrt(design.variance / self.n_units)
+            varying = np.maximum(t_reach * self.error_ratios, least if design.cluster_size > 1 else 0.0)
+            reaches = np.maximum(0.0, reach + varying - max(t_reach, least))
+        variance = (t_reach / t_quantile(self.df, self.alpha)) ** 2
+        return np.sqrt(reaches**2 + added_square_reach(design.runs, variance, self.df, self.alpha))
+
+    def _reach(self, mean: float, side: int, is_estimated: bool) -> float:
+        """How far the bound lies from the estimate, in a typical sample with this mean."""
+        design, support = self.design, self.design.possible_values
+        values, shares = design.typical_values(mean)
+        mean, sd = float(values @ shares), math.sqrt(design.variance)
+        is_extrapolated = support is None or (is_estimated and not design.is_pass_fail)
+        if support is None or is_extrapolated:
+            further = mean + side * (design.tails[side > 0] if design.tails else _normal_tail(self.n_units) * sd)
+            further = float(np.clip(further, *support)) if support else further
+            least = self.t_reach(design.variance)
+        else:
+            further, least = support[side > 0], 0.0
+        if design.interval == "distribution_free" and design.cluster_size > 1:
+            sizes = np.repeat(self.sizes, values.size)
+            shrink = np.sqrt(design.icc + (1 - design.icc) / np.maximum(1, sizes))
+            copies = self.n_units / self.sizes.sum()
+            means, counts = np.tile(values - mean, self.sizes.size) * shrink, np.tile(shares, self.sizes.size) * copies
+            sample, further_size = Tally(mean + means, counts, sizes), design.largest_cluster
+        else:
+            effect = max(1.0, self.design_effect) if design.cluster_size > 1 else 1.0
+            sample = Tally(values, shares * self.n_units / effect, np.ones(values.size))
+            further_size = design.heaviest / (effect if is_extrapolated else 1)
+        return max(least, side * (gaffke_bound(sample, side, further, further_size, self.alpha) - mean))
 
 
-def _cluster_skew(design: Design) -> float:
-    """The skewness of a cluster's sum of pass/fail deltas, if each cluster draws its own rates."""
-    if design.disagreement is None or design.disagreement <= design.difference**2:
-        return 0.0
-    mean, size, icc = design.difference, design.cluster_size, design.icc
-    unit_skew = mean * (1 - 3 * design.disagreement + 2 * mean**2) / (design.disagreement - mean**2) ** 1.5
-    return unit_skew * (1 + (2 * size - 1) * icc) / ((1 + icc) * math.sqrt(size * (1 + (size - 1) * icc)))
+def _normal_tail(n_units: float) -> float:
+    """How many standard deviations out the estimated interval's further value typically lies, for normal data."""
+    return 1.25 * t_quantile(math.inf, 0.35 / n_units)
+
+
+def _null_variance(mean: float, disagreement: float, null: float) -> float:
+    """A pass/fail delta's variance at the likeliest rates whose difference is `null` (Tango 1998)."""
+    null, losses = max(-1.0, min(1.0, null)), (disagreement - mean) / 2
+    b = (2 - mean) * null - disagreement
+    likeliest_losses = (math.sqrt(max(0.0, b * b + 8 * losses * null * (1 - null))) - b) / 4
+    return max(0.0, 2 * likeliest_losses + null * (1 - null))
 
 
 @lru_cache(maxsize=256)
@@ -271,28 +244,3 @@ def _boundaries(test: str, margin: Margin) -> Range:
 def _check_power(power: float) -> None:
     if not 0 < power < 1:
         raise ValueError(f"power must be between 0 and 1, not {power}")
-
-
-def _thinned(sizes: Floats, most: int) -> Floats:
-    """At most this many sizes, as uneven as the originals: each band of them keeps its mean square."""
-    if sizes.size <= most:
-        return sizes
-    return np.array([np.sqrt(np.square(band).mean()) for band in np.array_split(np.sort(sizes), most)])
-
-
-def _pilot_icc(sums: ClusterSums) -> float:
-    """The ICC at which the pilot's jackknife variance is the expected one."""
-    if not sums.clustered:
-        return 0.0
-    if sums.unit_variance == 0:
-        return 1.0
-    n = sums.n_units
-    shares, sizes = sums.sizes / n, sums.sizes * (sums.square_weight / n)
-    independent, as_one = (
-        residual_moments(shares, variances / sums.square_weight, (1 - shares) ** -2)[0]
-        for variances in (sizes, np.square(sums.sizes))
-    )
-    if as_one <= independent:
-        return 0.0
-    seen = sums.se**2 / sums.unit_variance * (n - 1) / n
-    return max(0.0, min(1.0, (seen - independent) / (as_one - independent)))

@@ -12,3 +12,22 @@ def boundary(holds: Callable[[float], bool], inside: float, outside: float, step
         else:
             outside = middle
     return outside
+
+
+def falling_root(value_and_slope: Callable[[float], tuple[float, float]], low: float, high: float, at: float) -> float:
+    """Where a falling function crosses zero, by Newton's method kept between `low` and `high`.
+
+    The function's values must be on the scale of a z score. Failing convergence, the answer errs toward `low`.
+    """
+    for _ in range(100):
+        if not low < at < high:
+            at = (low + high) / 2
+        if not low < at < high:
+            break
+        value, slope = value_and_slope(at)
+        if abs(value) < 1e-8:
+            return at
+        low, high = (at, high) if value > 0 else (low, at)
+        if slope < 0:
+            at -= value / slope
+    return low

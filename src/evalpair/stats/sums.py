@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from evalpair.stats.arrays import Floats, as_scores, cluster_codes, cluster_sizes, cluster_totals, total
 from evalpair.stats.cluster_t import degrees_of_freedom, jackknife_error
+from evalpair.stats.gaffke import Tally
 
 Range = tuple[float, float]
 
@@ -36,8 +37,13 @@ class ClusterSums:
     unit_variance: float  # of the mean, if units were independent
     heaviest: float  # the largest w
     square_weight: float  # sum of w^2
-    square_weighted_sum: float  # sum of w^2 x
-    square_weighted_size: float  # sum of w^2 |x|
+    leans: Range  # how far x, or an unbounded score behind it, leans toward low x and toward high x; from 0 to 1
+    units: Tally  # the distinct x, with their counts and w
+
+    @property
+    def all_or_nothing(self) -> bool:
+        """Each unit is a plain pass or fail, and not a mean of repeats."""
+        return self.pass_fail and not np.any(self.units.values % 1)
 
     @property
     def n_clusters(self) -> int:
@@ -113,11 +119,14 @@ def _summarize(
     x = np.where(np.abs(x) <= tolerance, 0.0, x)
     w = _unit_weights(weights, n_units)
     weighted = x if w is None else w * x
-    twice_weighted = x if w is None else w * weighted
     weighted_sum = total(weighted)
     mean = weighted_sum / n_units if abs(weighted_sum) > tolerance * n_units else 0.0
     mean = min(max(mean, float(x.min())), float(x.max()))  # rounded weights can carry it past a constant
     residuals = x - mean if w is None else w * (x - mean)
+
+    leans = [_lean(x, mean)]
+    if paired and value_range is None:  # the two models' long tails can cancel in a small sample of deltas
+        leans += [sign * _lean(side, total(side) / n_units) for sign, side in zip((-1, 1), sides, strict=True)]
 
     sums, sizes, square_sizes = _sorted_clusters(weighted, w, clusters, tolerance)
     se, df = math.inf, 0.0
@@ -141,9 +150,15 @@ def _summarize(
         unit_variance=total(np.square(residuals)) / n_units**2,
         heaviest=1.0 if w is None else float(w.max()),
         square_weight=float(square_sizes.sum()),
-        square_weighted_sum=weighted_sum if w is None else total(twice_weighted),
-        square_weighted_size=total(np.abs(twice_weighted)),
+        leans=(max(0.0, -min(leans)), max(0.0, max(leans))),
+        units=Tally.of(x, w),
     )
+
+
+def _lean(values: Floats, mean: float) -> float:
+    """Near 1 where only the upper tail is long, and near -1 where only the lower one is."""
+    below, above = mean - float(values.min()), float(values.max()) - mean
+    return (above - below) / max(below, above) if min(below, above) > 0 else 0.0
 
 
 def _checked_range(value_range: Range, seen: Range, tolerance: float) -> Range:

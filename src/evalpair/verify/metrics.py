@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
+from evalpair.phrases import exact
 from evalpair.plan import Metric, Plan
 from evalpair.run import APPLIES, OK, Floats, Indices, Score
 from evalpair.stats.statistics import STATISTICS
@@ -15,8 +16,9 @@ from evalpair.verify.grading import regrading
 from evalpair.verify.meaning import direction_findings, direction_of, marker_findings, statistic_findings
 from evalpair.verify.merged import MergedRuns
 from evalpair.verify.pairs import DatasetPart, PairedScores, UnitScores
-from evalpair.verify.scales import known_range, limit_findings, scale_findings
+from evalpair.verify.scales import assumed_range, known_range, limit_findings, scale_findings
 from evalpair.verify.scores import require_score, score_of
+from evalpair.verify.whole_runs import whole_runs_of
 
 
 def pool_name(datasets: Sequence[str]) -> str:
@@ -59,6 +61,10 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
         raise MismatchError(*errors)
     findings += found
     assert direction
+    assumed = None if value_range else assumed_range(rule, direction, values)
+    if assumed and rule.is_gate:
+        message = f"{rule.name} has no declared range, so it is taken to run from 0 to {exact(assumed[1])}."
+        findings.append(Finding("range_assumed", "info", f"{message} Declare its `range` if it has another.", name))
     statistic = STATISTICS[rule.statistic or "mean"]
     cluster_by, clusters, labels = cluster_units(rule.cluster or plan.cluster, parts, findings)
     columns = [{column: _further_column(column, parts, side) for column in statistic.columns} for side in (0, 1)]
@@ -67,13 +73,15 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
         dataset=name,
         parts=parts,
         direction=direction,
-        value_range=value_range,
+        value_range=value_range or assumed,
+        range_is_assumed=assumed is not None,
         pass_fail=pass_fail,
         baseline=baseline,
         candidate=candidate,
         cluster_by=cluster_by,
         clusters=clusters,
         cluster_labels=labels,
+        whole_runs=[runs for side in (0, 1) for runs in whole_runs_of(parts, side, *rows[side])],
         statistic=statistic,
         baseline_columns=columns[0],
         candidate_columns=columns[1],

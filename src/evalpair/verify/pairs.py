@@ -63,6 +63,15 @@ class DatasetPart:
         return column if self.keep is None else column.filter(self.keep)
 
 
+@dataclass(frozen=True)
+class WholeRuns:
+    """One model's scores with a column for each of its runs. A unit of another dataset, or with no result, is NaN."""
+
+    side: int  # 0 for the baseline and 1 for the candidate
+    names: list[str]
+    scores: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class PairedScores:
     rule: Metric
@@ -70,12 +79,14 @@ class PairedScores:
     parts: Sequence[DatasetPart]
     direction: str
     value_range: tuple[float, float] | None
+    range_is_assumed: bool
     pass_fail: bool
     baseline: UnitScores
     candidate: UnitScores
     cluster_by: str | None
     clusters: Indices | None
     cluster_labels: pa.Array | None
+    whole_runs: Sequence[WholeRuns]
     statistic: Statistic
     # The further columns that the statistic needs, with a value for each unit.
     baseline_columns: Mapping[str, Floats]

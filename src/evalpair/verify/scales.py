@@ -24,6 +24,13 @@ def known_range(rule: Metric, runs: Sequence[Run], values: Floats) -> Range | No
     return found if found and np.all((found[0] <= values) & (values <= found[1])) else None
 
 
+def assumed_range(rule: Metric, direction: str, values: Floats) -> Range | None:
+    """A higher-is-better score that is never negative can fall to zero, from 1 or from the largest score seen."""
+    if direction != "higher" or rule.is_resource or not len(values) or values.min() < 0:
+        return None
+    return 0.0, max(1.0, float(values.max()))
+
+
 def scale_findings(
     rule: Metric, runs: Sequence[Sequence[Run]], scores: Sequence[Floats], value_range: Range | None, dataset: str
 ) -> Iterator[Finding]:

@@ -1,0 +1,54 @@
+"""Sentences on what a decision covers, and on what its intervals assume."""
+
+from collections.abc import Iterator, Sequence
+
+from evalpair.decide import Decided
+from evalpair.decide.coverage import NEW_CLUSTERS, THESE_CLUSTERS
+from evalpair.decide.gates import OWN_LIMITS, Gate
+from evalpair.estimate.estimates import Estimate
+from evalpair.phrases import exact, listing, percent
+from evalpair.rows.keys import PASS
+
+
+def scope_sentences(decided: Decided) -> Iterator[str]:
+    if decided.claim:
+        yield _covers(*decided.claim)
+    judged = [(gate, gate.analysis.shown) for gate in decided.gates if gate.analysis and gate.analysis.shown]
+    yield from list(dict.fromkeys(filter(None, (dominant_cluster(shown) for _, shown in judged))))[:1]
+    if decided.decision == PASS:
+        yield from _assumptions(judged)
+
+
+def dominant_cluster(estimate: Estimate) -> str | None:
+    sums = estimate.sums
+    share = float(sums.sizes.max()) / sums.n_units
+    if not sums.clustered or sums.n_clusters == 1 or share <= 0.5:
+        return None
+    return (
+        f"One of the {sums.n_clusters:,} clusters ({estimate.treated.pairs.cluster_by}) holds {percent(share)} of the "
+        "data, so the result says little about the others."
+    )
+
+
+def _covers(claim: str, gate: Gate) -> str:
+    assert gate.analysis and gate.analysis.shown
+    by, n_clusters = gate.analysis.pairs.cluster_by, gate.analysis.shown.sums.n_clusters
+    clusters = "clusters" if by == "cluster" else f"clusters ({by})"
+    if claim == THESE_CLUSTERS:
+        return f"The pass covers items like these, from these {n_clusters:,} {clusters} only."
+    return "The pass covers items like these" + (f", from new {clusters} too." if claim == NEW_CLUSTERS else ".")
+
+
+def _assumptions(judged: Sequence[tuple[Gate, Estimate]]) -> Iterator[str]:
+    estimated, ranges = [], []
+    for gate, shown in judged:
+        pairs, is_own = shown.treated.pairs, gate.kind in OWN_LIMITS
+        if (shown.own_interval if is_own else shown.interval).method == "estimated":
+            if is_own or any(shown.limits):
+                estimated.append(gate.name)
+        elif pairs.range_is_assumed and pairs.value_range:
+            ranges.append(f"{pairs.rule.name} is taken to run from 0 to {exact(pairs.value_range[1])}")
+    if ranges:
+        yield f"With no range declared, {listing(list(dict.fromkeys(ranges)), 3)}."
+    if estimated:
+        yield f"For {listing(estimated, 3)}, it assumes that no unseen item is far worse than those seen."
