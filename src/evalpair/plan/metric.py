@@ -73,8 +73,8 @@ class Metric(Document):
     weighting: Literal["unit", "cluster"] = Field(default="unit", description="`cluster` compares cluster means.")
     interval: Literal["default", "distribution_free", "estimated"] = Field(
         default="default",
-        description="`distribution_free` demands a pass that covers new clusters too. `estimated` is narrower, but assumes "
-        "that no unseen unit is far worse than those seen.",
+        description="`distribution_free` demands a pass that covers new clusters too. `estimated` is narrower, but "
+        "assumes that no unseen unit is far worse than those seen.",
     )
     sample_size: int | None = Field(default=None, ge=1, description="Overrides the plan's sample size.")
 

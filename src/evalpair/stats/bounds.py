@@ -148,4 +148,5 @@ def _bunching(sums: ClusterSums, side: int) -> float:
     """How far the clusters' totals lean toward this side. Where losses come in bunches, so may the next one."""
     residuals = (sums.sums - sums.sizes * sums.mean) / np.sqrt(sums.sizes)
     lean = side * float(residuals.max() + residuals.min())
-    return BUNCH_ALLOWANCE * max(0.0, lean) * math.sqrt(float(np.median(sums.sizes)))
+    evenness = sums.df / (sums.n_clusters - 1)  # uneven clusters are already allowed for, by their low df
+    return BUNCH_ALLOWANCE * evenness**2 * max(0.0, lean) * math.sqrt(float(np.median(sums.sizes)))
