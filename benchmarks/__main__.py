@@ -17,6 +17,7 @@ SECTIONS = {
     "formats": features.format_rows,
     "harnesses": harness_logs.rows,
     "features": features.feature_rows,
+    "undeclared": features.undeclared_rows,
     "logs": large_logs.rows,
     "release": operations.release_rows,
     "history": operations.history_rows,

@@ -69,6 +69,21 @@ def shapes(n: int) -> dict[str, tuple[dict[str, object], dict[str, object]]]:
     }
 
 
+def undeclared_rows(scratch: Path) -> Rows:
+    """Every column groups units that move together, so a pass must hold with each of them as the cluster."""
+    n, rng = 20_000, np.random.default_rng(3)
+    groups = {f"group_{number}": rng.integers(0, 400, n) for number in range(50)}
+    shifts = sum(rng.uniform(-0.01, 0.01, 400)[codes] for codes in groups.values())
+    columns = {"id": np.arange(n)} | {name: np.char.add("g", codes.astype(str)) for name, codes in groups.items()}
+    scores = rng.uniform(0.3, 0.7, n)
+    pair = [pd.DataFrame(columns | {"score": side}) for side in (scores, scores + shifts + rng.normal(0, 0.001, n))]
+    yield "from pandas", "time"
+    yield (
+        "50 undeclared cluster columns, 20,000 units",
+        duration(best_time(partial(evalpair.compare, *pair, margin=0.05))),
+    )
+
+
 def feature_rows(scratch: Path) -> Rows:
     sizes = (733, 61_007)
     jobs: dict[str, list[float]] = {}
