@@ -103,6 +103,18 @@ class Estimate(SummarizedScores):
     def interval(self) -> stats.Bounds:
         return self.difference.bounds
 
+    @cached_property
+    def likely_interval(self) -> stats.Bounds:
+        """What the sample itself suggests. It serves warnings, which need no guarantee."""
+        is_already = self.interval.method == "estimated"
+        return self.interval if is_already else replace(self.difference, method="estimated").bounds
+
+    @property
+    def is_measurably_worse(self) -> bool:
+        if self.treated.pairs.sign * self.delta >= 0:
+            return False
+        return any(one.high < 0 or one.low > 0 for one in (self.interval, self.likely_interval))
+
     @property
     def own_interval(self) -> stats.Bounds:
         assert self.own
@@ -139,7 +151,7 @@ class Estimate(SummarizedScores):
 
 
 def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> SummarizedScores:
-    """Only what is shown is resampled, and a test that decides. A slice ignores the relative limit and the floor."""
+    """Only what is shown is resampled, and a test that decides. A slice only explains, so it ignores the limits."""
     pairs, rule, alpha = treated.pairs, treated.pairs.rule, plan.alpha_per_test
     baseline_mean, candidate_mean = map(pairs.statistic.value, treated.samples)
     value_range = pairs.value_range if pairs.statistic.averages_scores else None
@@ -150,7 +162,7 @@ def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> Summariz
     sums = stats.summarize(treated.baseline, treated.candidate, **shape, **scale)
     # A test for any difference at all is guaranteed by its permutation test, so its interval is only an estimate.
     has_a_limit = rule.largest_margin or rule.gain or rule.relative_limit is not None
-    method = "estimated" if rule.interval == "default" and not has_a_limit else rule.interval
+    method = "estimated" if role == "slice" or (rule.interval == "default" and not has_a_limit) else rule.interval
     difference, own = Bounded(sums, tuple(variation for _, variation in runs), method, alpha), None
     if rule.relative_limit is not None and role != "slice":
         factor = 1 + rule.relative_limit

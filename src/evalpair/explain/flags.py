@@ -12,6 +12,7 @@ from evalpair.phrases import count, listing, number, percent, span
 from evalpair.plan import Plan
 from evalpair.rows.comparison import FlagRow, SliceRow
 from evalpair.run import Indices
+from evalpair.stats import Bounds
 
 UNITS_NAMED = 20
 RUNS_DIFFER_P = 0.001
@@ -48,7 +49,7 @@ def flag_rows(
         yield flag(
             "too_few_units", message, "Read the direction, not the p. Open these, the weakest first: {}.", weakest
         )
-    elif interval.method != "none" and excludes_zero != (test.p_value <= 2 * estimate.alpha):
+    elif interval.method != "none" and _is_borderline(estimate):
         message = (
             f"The p of {number(test.p_value, limits=[2 * estimate.alpha])} and the interval {shown} "
             "disagree about zero, so the evidence for a change is borderline."
@@ -90,6 +91,15 @@ def flag_rows(
         ]
         message = f"Against the mean, these slices moved the wrong way: {listing(names)}."
         yield flag("slice_worse", message, "If one matters, make it a gate.")
+
+
+def _is_borderline(estimate: Estimate) -> bool:
+    """A guaranteed interval can include zero only for the sake of unseen items, and that is no doubt about the test."""
+
+    def disagrees(interval: Bounds) -> bool:
+        return (interval.low > 0 or interval.high < 0) != (estimate.test.p_value <= 2 * estimate.alpha)
+
+    return disagrees(estimate.interval) and disagrees(estimate.likely_interval)
 
 
 def _outliers(movement: Movement) -> Indices:

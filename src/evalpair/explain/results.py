@@ -66,7 +66,7 @@ def result_row(
         "ties": movement.count(TIE),
         "losses": movement.count(LOSS),
         "unseen_share": stats.unseen_share(shown.sums.n_clusters, shown.alpha),
-        "measurably_worse": shown.oriented_interval[1] < 0,
+        "measurably_worse": shown.is_measurably_worse,
     }
 
 
@@ -120,7 +120,7 @@ def slice_rows(slices: Sequence[Slice[Estimate]], whole: Estimate, movement: Mov
     for piece, p_adjusted in zip(slices, adjusted, strict=True):
         contribution = float(movement.contributions[piece.estimate.treated.rows].sum())
         is_measurable = p_adjusted <= 2 * whole.alpha
-        is_hidden_by_the_mean = sign * whole.delta > 0 or (is_measurable and whole.oriented_interval[1] >= 0)
+        is_hidden_by_the_mean = sign * whole.delta > 0 or (is_measurable and not whole.is_measurably_worse)
         place: SliceRow = {"attribute": piece.attribute, "value": piece.value}
         rows.append(
             {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalpair.decide import Decided
-from evalpair.decide.coverage import NEW_CLUSTERS, THESE_CLUSTERS
+from evalpair.decide.coverage import NEW_CLUSTERS, THESE_CLUSTERS, gate_covers
 from evalpair.decide.gates import OWN_LIMITS, Gate
 from evalpair.estimate.estimates import Estimate
 from evalpair.phrases import exact, listing, percent
@@ -12,7 +12,7 @@ from evalpair.rows.keys import PASS
 
 def scope_sentences(decided: Decided) -> Iterator[str]:
     if decided.claim:
-        yield _covers(*decided.claim)
+        yield _covers(*decided.claim, decided.gates)
     judged = [(gate, gate.analysis.shown) for gate in decided.gates if gate.analysis and gate.analysis.shown]
     yield from list(dict.fromkeys(filter(None, (dominant_cluster(shown) for _, shown in judged))))[:1]
     if decided.decision == PASS:
@@ -30,12 +30,13 @@ def dominant_cluster(estimate: Estimate) -> str | None:
     )
 
 
-def _covers(claim: str, gate: Gate) -> str:
+def _covers(claim: str, gate: Gate, gates: Sequence[Gate]) -> str:
     assert gate.analysis and gate.analysis.shown
     by, n_clusters = gate.analysis.pairs.cluster_by, gate.analysis.shown.sums.n_clusters
-    clusters = "clusters" if by == "cluster" else f"clusters ({by})"
+    clusters = "clusters" if by == "cluster" else f"clusters by {by}"
     if claim == THESE_CLUSTERS:
-        return f"The pass covers items like these, from these {n_clusters:,} {clusters} only."
+        limit = f": {gate.name} is not shown to hold for new ones" if NEW_CLUSTERS in map(gate_covers, gates) else ""
+        return f"The pass covers items like these, from these {n_clusters:,} {clusters} only{limit}."
     return "The pass covers items like these" + (f", from new {clusters} too." if claim == NEW_CLUSTERS else ".")
 
 
@@ -51,4 +52,4 @@ def _assumptions(judged: Sequence[tuple[Gate, Estimate]]) -> Iterator[str]:
     if ranges:
         yield f"With no range declared, {listing(list(dict.fromkeys(ranges)), 3)}."
     if estimated:
-        yield f"For {listing(estimated, 3)}, it assumes that no unseen item is far worse than those seen."
+        yield f"The interval for {listing(estimated, 3)} assumes that no unseen item is far worse than those seen."

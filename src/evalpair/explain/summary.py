@@ -143,7 +143,7 @@ def _measurably_worse(analyses: Sequence[MetricAnalysis[Estimate]], decision: st
     worse = [
         analysis.name
         for analysis in analyses
-        if analysis.shown and analysis.shown.oriented_interval[1] < 0 and verdict(analysis.shown) != "inferior"
+        if analysis.shown and analysis.shown.is_measurably_worse and verdict(analysis.shown) != "inferior"
     ]
     if worse:
         yield (

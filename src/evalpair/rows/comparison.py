@@ -77,7 +77,7 @@ class ResultRow(ResultColumns, total=False):
     n_missing: Annotated[int, "Units with a missing result on either side."]
     unseen_share: Annotated[float, "How common a kind of cluster could be and still be absent from this sample."]
     verdict: Annotated[str, "What the interval shows; see the table of verdicts in the plan reference."]
-    measurably_worse: Annotated[bool, "The whole interval is on the worse side of zero."]
+    measurably_worse: Annotated[bool, "The interval, or the one estimated from the sample, is wholly worse than zero."]
     flags: Annotated[list[str], "Codes of this result's rows in `flags`."]
     statistic: Annotated[str, "What `baseline_mean` and `candidate_mean` hold, such as `mean`."]
     total_delta: Annotated[float | None, "After a promotion, the candidate minus the plan's first baseline."]

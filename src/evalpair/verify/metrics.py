@@ -62,7 +62,8 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
     findings += found
     assert direction
     assumed = None if value_range else assumed_range(rule, direction, values)
-    if assumed and rule.is_gate:
+    has_a_limit = rule.largest_margin or rule.gain or rule.own_limit is not None
+    if assumed and (has_a_limit or baseline.missing.any() or candidate.missing.any()):
         message = f"{rule.name} has no declared range, so it is taken to run from 0 to {exact(assumed[1])}."
         findings.append(Finding("range_assumed", "info", f"{message} Declare its `range` if it has another.", name))
     statistic = STATISTICS[rule.statistic or "mean"]
