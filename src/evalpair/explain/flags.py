@@ -70,7 +70,7 @@ def flag_rows(
     if dominance := dominant_cluster(estimate):
         yield flag("dominant_cluster", dominance, "Add data from other clusters, or choose a finer cluster.")
     for whole, variation in estimate.treated.run_variations:
-        if variation.p_value < RUNS_DIFFER_P:
+        if np.ptp(variation.means) > sums.tolerance and variation.p_value < RUNS_DIFFER_P:
             (lowest, low_run), *_, (highest, high_run) = sorted(zip(variation.means, whole.names, strict=True))
             message = (
                 f"The {('baseline', 'candidate')[whole.side]}'s {len(whole.names)} runs differ far beyond chance, from "
