@@ -162,11 +162,13 @@ def test_costs_count_failed_attempts_and_leave_unknown_ones_out():
     assert "Cost per success is 75% lower (on the 4 units where it is known)" in decision(compared).summary
 
 
-def test_the_distribution_free_interval_is_wider_and_needs_a_range():
+def test_the_distribution_free_interval_is_wider_over_clusters_and_needs_a_range():
     rule = {"margin": 0.05, "interval": "distribution_free"}
-    free, default = (judge(frame(BASELINE), frame(GOOD), one).results.iloc[0] for one in (rule, {"margin": 0.05}))
-    assert free.ci_method == "distribution_free"
-    assert free.ci_low < default.ci_low
+    for columns in ({}, {"cluster": np.arange(400) // 10}):
+        pair = frame(BASELINE, **columns), frame(GOOD, **columns)
+        free, default = (judge(*pair, one).results.iloc[0] for one in (rule, {"margin": 0.05}))
+        assert (free.ci_method, default.ci_method) == ("distribution_free", "gaffke")
+        assert free.ci_low < default.ci_low if columns else free.ci_low == default.ci_low
     with pytest.raises(evalpair.EvalpairError, match="needs the range"):
         judge(frame(BASELINE / 2), frame(GOOD / 2), rule)
 

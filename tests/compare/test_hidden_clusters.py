@@ -46,7 +46,7 @@ def test_missing_results_do_not_hide_a_cluster():
     groups = np.arange(600) // 100
     moves = np.array([0.03, 0.02, -0.02, 0.025, -0.03, 0.015])[groups] + np.random.default_rng(0).normal(0, 0.005, 600)
     pair = frame(np.where(np.arange(600) % 20, 0.8, np.nan), template=groups), frame(0.8 + moves, template=groups)
-    rule = {"margin": 0.01, "range": [0, 1]}
+    rule = {"margin": 0.01, "range": [0, 1], "interval": "estimated"}
     assert [decide(*pair, rule, cluster=name).decision for name in (False, None)] == ["pass", "inconclusive"]
 
 

@@ -215,6 +215,6 @@ def test_a_dataset_without_the_stop_column_blocks_unless_it_is_left_out(tmp_path
 
 
 def test_where_only_the_p_blocks_the_flag_says_so():
-    found = evalpair.compare(frame([0] * 5 + [1] * 5), frame([1] * 10))
+    found = evalpair.compare(frame([0.5] * 5 + [0.7] * 5), frame([0.7] * 10))
     flags = found.flags.set_index("flag").next_step
     assert (found.decisions.decision[0], "the p blocks" in flags["p_interval_disagree"]) == ("inconclusive", True)

@@ -13,10 +13,10 @@ def power(*arguments):
     return json.loads(result.stdout)
 
 
-def test_stated_assumptions_give_the_published_size():
-    # Nam (1997), table 3: 273 pairs, rounded down.
+def test_stated_assumptions_give_the_size_for_the_bound_that_decides():
+    # Summed over all tables of outcomes, 292 pairs pass 80.0% of the time. Nam's (1997) score test needs 274.
     (gate,) = power("--disagreement", 0.1, "--margin", 0.05, "--alpha", 0.05)["gates"]
-    assert gate["units_needed"] == 274
+    assert gate["units_needed"] == pytest.approx(292, abs=3)
 
 
 def test_size_power_and_smallest_margin_agree():
@@ -28,7 +28,8 @@ def test_size_power_and_smallest_margin_agree():
 
 
 def test_gates_share_power_and_candidates_share_alpha():
-    assumptions = ["--sd", 1, "--margin", 0.1, "--units", 788]
+    assumptions = ["--sd", 1, "--margin", 0.1]
+    assumptions += ["--units", power(*assumptions)["gates"][0]["units_needed"]]
     outlook = power(*assumptions, "--gates", 30)
     assert outlook["joint_power"] == pytest.approx(0.8**30, rel=0.1)
     assert (
@@ -79,9 +80,12 @@ def test_larger_clusters_buy_less_than_more_clusters():
     assert power(*pilot, "--cluster-size", 16)["gates"][0]["power"] < power(*pilot)["gates"][0]["power"]
 
 
-def test_a_pilot_in_which_few_scores_move_is_not_sized(tmp_path):
-    scores = np.linspace(0.1, 0.9, 100)
-    moved = scores + np.append([0.05, -0.05], np.zeros(98))
-    paths = [write(tmp_path / name, frame(values)) for name, values in (("a.csv", scores), ("b.csv", moved))]
-    result = cli("power", *paths, "--margin", 0.02)
+def test_a_pilot_in_which_no_score_moves_sizes_only_the_guaranteed_interval(tmp_path):
+    paths = [
+        write(tmp_path / name, frame(np.linspace(0.1, 0.9, 100) + shift))
+        for name, shift in (("a.csv", 0), ("b.csv", 0.01))
+    ]
+    result = cli("power", *paths, "--margin", 0.02, "--interval", "estimated")
     assert (result.exit_code, "too little varies" in result.output) == (2, True)
+    # With no spread the bound is 1 - alpha^(1/n).
+    assert power(*paths, "--margin", 0.02)["gates"][0]["units_needed"] == pytest.approx(183, abs=2)

@@ -32,9 +32,10 @@ def test_ties_survive_rounding():
     assert result(frame([0.1, 0.2, 0.6, 0.7]), frame([0.3, 0.4, 0.4, 0.5]))["p_value"] == 1
 
 
-def test_a_nan_score_follows_the_missing_policy():
-    row = result(frame([0.1, 0.2, 0.3, 0.4, 0.5, 0.6]), frame([0.2, 0.3, np.nan, 0.5, 0.6, 0.7]))
-    assert (row["n_missing"], row["n_units"], row["p_value"], row["verdict"]) == (1, 5, 0.0625, "inconclusive")
+@pytest.mark.parametrize(("policy", "n_units", "p_value"), [(None, 6, 0.84375), ("drop", 5, 0.0625)])
+def test_a_nan_score_follows_the_missing_policy(policy, n_units, p_value):
+    row = result(frame([0.1, 0.2, 0.3, 0.4, 0.5, 0.6]), frame([0.2, 0.3, np.nan, 0.5, 0.6, 0.7]), on_missing=policy)
+    assert (row["n_missing"], row["n_units"], row["p_value"], row["verdict"]) == (1, n_units, p_value, "inconclusive")
 
 
 @pytest.mark.parametrize(("n", "verdict"), [(20, "inconclusive"), (2000, "non_inferior")])

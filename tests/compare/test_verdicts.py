@@ -7,11 +7,11 @@ from evalpair.decide.verdicts import position
 
 
 def shifted(delta, spread, n=400):
-    """Deltas with exactly this mean, and a 95% interval that reaches about `spread` from it."""
+    """Deltas with exactly this mean, and a 95% interval that reaches about `spread` from it. They have no range."""
     rng = np.random.default_rng(1)
     noise = rng.normal(size=n // 2)
     noise = np.concatenate([noise, -noise]) / np.sqrt(np.mean(noise**2)) * spread * np.sqrt(n) / 2
-    baseline = rng.normal(50, 3, n)
+    baseline = rng.normal(0, 3, n)
     return baseline, baseline + delta + noise
 
 
@@ -74,9 +74,9 @@ def test_one_cluster_gives_no_interval():
 
 
 def test_constant_scores_need_a_range():
-    table = frame([4.0] * 3000)
+    table = frame([-4.0] * 3000)  # negative, so that no range is assumed
     assert "range" in evalpair.compare(table, table.copy(), margin=0.1).decisions.next_step[0]
-    assert evalpair.compare(table, table.copy(), margin=0.1, range=(1, 5)).decisions.decision[0] == "pass"
+    assert evalpair.compare(table, table.copy(), margin=0.1, range=(-5, -1)).decisions.decision[0] == "pass"
 
 
 def test_the_queue_holds_the_largest_losses_and_gains_in_order():

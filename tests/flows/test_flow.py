@@ -12,13 +12,13 @@ import evalpair
 
 pytestmark = pytest.mark.xdist_group("own server")
 
-# Baseline, candidate, dataset; then delta, p, interval and verdict as published with the data.
+# Baseline, candidate, dataset; then delta, p, interval and verdict. All but the interval are published with the data.
 KNOWN = [
-    ("claude-sonnet-4-5", "gemini-3-flash", "swebench", 0.004, 0.876953125, -0.041, 0.049, "non_inferior"),
-    ("claude-opus-4-5", "gemini-3-flash", "swebench", -0.020, 0.171875, -0.061, 0.020, "inconclusive"),
-    ("claude-opus-4-5", "deepseek-v3.2-reasoner", "swebench", -0.050, 0.05078125, -0.095, -0.007, "inconclusive"),
-    ("claude-opus-4-5", "qwen3-coder-480b", "swebench", -0.142, 0.0009765625, -0.181, -0.106, "inferior"),
-    ("gpt-4-1106-preview", "mixtral-8x7b-instruct", "mmlu", -0.124982, 3.1455e-10, -0.172, -0.080, "inferior"),
+    ("claude-sonnet-4-5", "gemini-3-flash", "swebench", 0.004, 0.876953125, -0.044, 0.052, "non_inferior"),
+    ("claude-opus-4-5", "gemini-3-flash", "swebench", -0.020, 0.171875, -0.063, 0.022, "inconclusive"),
+    ("claude-opus-4-5", "deepseek-v3.2-reasoner", "swebench", -0.050, 0.05078125, -0.098, -0.004, "inconclusive"),
+    ("claude-opus-4-5", "qwen3-coder-480b", "swebench", -0.142, 0.0009765625, -0.183, -0.103, "inferior"),
+    ("gpt-4-1106-preview", "mixtral-8x7b-instruct", "mmlu", -0.124982, 3.1455e-10, -0.173, -0.077, "inferior"),
 ]
 IDENTITY = {"comparison_id", "plan"}
 
@@ -72,7 +72,7 @@ def test_real_evals_give_the_known_answers_through_every_interface(shared, space
         assert row["verdict"] == verdict
     assert stored[2]["measurably_worse"]
     assert "p_interval_disagree" in stored[2]["flags"]
-    assert (stored[5]["n_missing"], stored[5]["n_units"], stored[5]["verdict"]) == (1, 159, "inconclusive")
+    assert (stored[5]["n_missing"], stored[5]["n_units"], stored[5]["verdict"]) == (1, 160, "inconclusive")
 
     for row, (baseline, candidate, dataset) in zip(stored, pairs, strict=True):
         files = [shared / dataset / f"{model}.csv" for model in (baseline, candidate)]

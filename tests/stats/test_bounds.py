@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats as scipy_stats
 
-from evalpair.stats import bound, interval, mean_interval, permutation_test, resamples_for, summarize, unseen_share
-from evalpair.stats.bootstrap import bootstrap_bounds
+from evalpair.stats import interval, mean_interval, permutation_test, resamples_for, summarize, unseen_share
+from evalpair.stats.bootstrap import percentile_bounds
 from evalpair.stats.draws import resampled_totals
 from evalpair.stats.sampling import generator, random_below
 
@@ -45,7 +45,7 @@ def test_resamples_draw_n_clusters_uniformly(n):
 
 
 @pytest.mark.parametrize("sizes", [[1] * 60, [1, 2, 3, 10] * 10])
-def test_bootstraps_agree_with_plain_resampling(sizes):
+def test_the_bootstrap_agrees_with_plain_resampling(sizes):
     rng = np.random.default_rng(0)
     n, clusters = np.array(sizes), np.repeat(np.arange(len(sizes)), sizes)
     deltas = -rng.exponential(size=clusters.size)
@@ -56,12 +56,10 @@ def test_bootstraps_agree_with_plain_resampling(sizes):
 
     picks = rng.integers(n.size, size=(40_000, n.size))
     s = np.bincount(clusters, deltas)
-    (mean, se), (means, errors) = mean_and_error(s, n), mean_and_error(s[picks], n[picks])
+    (_, se), (means, _) = mean_and_error(s, n), mean_and_error(s[picks], n[picks])
     sums = summarize(np.zeros(clusters.size), deltas, clusters)
-    percentile, studentized = bootstrap_bounds(sums, 0.025, 40_000, 0, studentize=True)
+    percentile = percentile_bounds(sums, 0.025, 40_000, 0)
     assert percentile == pytest.approx(np.quantile(means, [0.025, 0.975]), abs=0.08 * se)
-    pivots = np.quantile((means - mean) / errors, [0.975, 0.025])
-    assert studentized == pytest.approx(mean - se * pivots, abs=0.1 * se)
 
 
 def test_identical_pass_fail_runs_need_enough_units():
@@ -102,8 +100,9 @@ def test_datasets_pool_by_unit_or_equally():
 
 def test_a_small_alpha_raises_the_resamples():
     assert resamples_for(0.025, 10_000) == 10_000
-    sums = summarize([0, 1, 1], [1, 1, 0])
-    assert bound(sums, alpha=0.001, n_resamples=100, seed=0).n_resamples == resamples_for(0.001, 100) > 20_000
+    assert (
+        interval([0, 1, 1], [1, 1, 0], alpha=0.001, n_resamples=100).n_resamples == resamples_for(0.001, 100) > 20_000
+    )
 
 
 @pytest.mark.parametrize(

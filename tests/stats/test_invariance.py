@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalpair.stats import bound, interval, quantile_change, ratio_change, sign_flip, summarize
+from evalpair.stats import bound, interval, percentile_bounds, quantile_change, ratio_change, sign_flip, summarize
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 
@@ -26,7 +26,7 @@ def evals(draw):
 def analyse(baseline, candidate, clusters, weights, method="default", **options):
     sums = pickle.loads(pickle.dumps(summarize(baseline, candidate, clusters, weights=weights, **options)))
     return (
-        asdict(bound(sums, alpha=0.025, n_resamples=999, seed=7, method=method)),
+        asdict(bound(sums, alpha=0.025, method=method)) | {"bootstrap": percentile_bounds(sums, 0.025, 999, 7)},
         asdict(sign_flip(sums, n_resamples=999, seed=7)),
     )
 
@@ -69,7 +69,7 @@ def test_rescaling_a_metric_rescales_the_result(data, scale, shift):
     assert scaled_test["p_value"] == pytest.approx(test["p_value"], abs=1e-9 if test["exact"] else 0.08)
     assert scaled_ends["method"] == ends["method"]
     if ends["method"] != "none":
-        assert scaled_ends["low"] / scale == pytest.approx(ends["low"], abs=0.15 * (ends["high"] - ends["low"]))
+        assert scaled_ends["low"] / scale == pytest.approx(ends["low"], abs=1e-6 * (ends["high"] - ends["low"]))
 
 
 @pytest.mark.parametrize("n_clusters", [2500, 10**9])

@@ -26,10 +26,11 @@ def test_a_ceiling_is_a_turned_floor():
     )
 
 
-def test_identical_pilot_runs_need_the_size_at_which_they_pass():
+def test_identical_pilot_runs_need_about_the_size_at_which_they_pass():
     design = Design.from_pilot(summarize([0, 1] * 10, [0, 1] * 10))
-    # With no disagreement the score bound is z^2 / (n + z^2).
-    assert size_needed(design, test="non_inferiority", margin=0.02).n_units == np.ceil(1.959964**2 * 49)
+    # With no disagreement the bound is 1 - alpha^(1/n).
+    fewest = np.ceil(np.log(0.025) / np.log(0.98))
+    assert fewest <= size_needed(design, test="non_inferiority", margin=0.02).n_units <= 1.1 * fewest
 
 
 @pytest.mark.parametrize("test", ["non_inferiority", "equivalence"])

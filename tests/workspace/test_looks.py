@@ -6,6 +6,8 @@ from support import frame, outcomes
 
 BASELINE, UNCLEAR = outcomes(losses=40, gains=25)
 GOOD, BETTER = outcomes(losses=2, gains=70)[1], outcomes(gains=80, seed=1)[1]
+# Two runs of one model, which differ only by chance. Together they pass.
+NEAR_MISS, RERUN = outcomes(losses=40, gains=32)[1], outcomes(losses=30, gains=32, seed=1)[1]
 
 
 @pytest.fixture
@@ -25,10 +27,10 @@ def facts(decision):
 
 @pytest.mark.parametrize("name", ["qa.csv", "rerun/qa.csv"])
 def test_rerunning_until_it_passes(space, start, name):
-    first = start()
+    first = start(NEAR_MISS)
     assert facts(first) == ("inconclusive", 1, True)
     assert "No look remains" in first["next_step"]
-    space.put("small", GOOD, name)
+    space.put("small", RERUN if "/" in name else GOOD, name)
     second = space.decide()
     assert facts(second) == ("inconclusive", 2, True)
     assert "Every gate is met" in second["summary"]
@@ -36,10 +38,17 @@ def test_rerunning_until_it_passes(space, start, name):
 
 
 def test_a_planned_second_look_can_pass_at_its_share_of_alpha(space, start):
-    assert "look 2 of 2" in start(looks=2)["next_step"]
-    space.put("small", GOOD, "rerun/qa.csv")
+    assert "look 2 of 2" in start(NEAR_MISS, looks=2)["next_step"]
+    space.put("small", RERUN, "rerun/qa.csv")
     assert facts(space.decide()) == ("pass", 2, True)
     assert space.sql("SELECT DISTINCT alpha FROM results") == [{"alpha": 0.0125}]
+
+
+def test_a_rerun_that_is_far_better_than_chance_allows_gives_no_pass(space, start):
+    start(looks=2)
+    space.put("small", GOOD, "rerun/qa.csv")
+    assert facts(space.decide()) == ("inconclusive", 2, True)
+    assert {"flag": "runs_differ"} in space.sql("SELECT flag FROM flags")
 
 
 @pytest.mark.parametrize("name", ["swap", "renamed"])

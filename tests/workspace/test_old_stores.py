@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import Space, frame, outcomes
 
-from evalpair.operations import reproduce
+from evalpair.methods import METHODS, METHODS_OF_FORMAT_1
 from evalpair.views import DERIVED_VIEWS, STORED_VIEWS
 
 # What the archive was made from. Long labels and inputs are stored by their hashes.
@@ -42,6 +42,7 @@ def test_its_record_of_looks_still_holds(old):
 
 def test_columns_that_came_later_are_filled_in(old):
     assert old.sql("SELECT statistic FROM results") == [{"statistic": "mean"}]
+    assert old.sql("SELECT covers FROM decisions") == [{"covers": None}]
     record = json.loads(old.cli("report", "small", "--format", "json").stdout)
     assert (record["results"][0]["statistic"], record["plan"]["alpha"]) == ("mean", 0.025)
 
@@ -56,10 +57,8 @@ def test_its_format_changes_only_with_the_first_write(old):
     assert [row["statistic"] for row in old.sql("FROM results")] == ["mean", "mean"]
 
 
-def test_it_reproduces_and_names_a_method_that_has_changed(old, monkeypatch):
-    assert old.cli("reproduce", "small").exit_code == 0
-    before = reproduce.METHODS["interval"]
-    monkeypatch.setattr(reproduce, "METHODS", reproduce.METHODS | {"interval": "a newer bound"})
-    printed = old.cli("reproduce", "small").stdout
-    assert before in printed
-    assert "a newer bound" in printed
+def test_reproducing_it_names_the_method_that_has_changed(old):
+    reproduced = old.cli("reproduce", "small")
+    assert reproduced.exit_code == 1
+    assert METHODS_OF_FORMAT_1["interval"] in reproduced.stdout
+    assert METHODS["interval"] in reproduced.stdout
