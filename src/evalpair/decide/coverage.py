@@ -4,20 +4,26 @@ from collections.abc import Sequence
 
 from evalpair.decide import verdicts
 from evalpair.decide.gates import OWN_LIMITS, Gate
+from evalpair.estimate.estimates import Estimate
 from evalpair.rows.keys import PASS
 
 NEW_UNITS, THESE_CLUSTERS, NEW_CLUSTERS = "new_units", "these_clusters", "new_clusters"
 
 
+def clustered_estimates(gate: Gate) -> list[Estimate]:
+    """The deciding estimates that have clusters, whether declared or found."""
+    if not gate.analysis:
+        return []
+    declared = dict.fromkeys(filter(None, map(gate.analysis.estimates.get, gate.analysis.deciding)))
+    found = gate.analysis.if_clustered(of_floor=gate.kind in OWN_LIMITS)
+    return [estimate for estimate in (*declared, *found) if estimate.sums.clustered]
+
+
 def gate_covers(gate: Gate) -> str | None:
     """For a gate that passed. None for a stop rule, which only counts."""
-    analysis = gate.analysis
-    if not analysis or not analysis.shown:
-        return None
-    if not analysis.shown.sums.clustered:
-        return NEW_UNITS
+    if not (estimates := clustered_estimates(gate)):
+        return NEW_UNITS if gate.analysis else None
     status_of = verdicts.floor_status if gate.kind in OWN_LIMITS else verdicts.test_status
-    estimates = dict.fromkeys(filter(None, map(analysis.estimates.get, analysis.deciding)))
     widened = (estimate.over_new_clusters() for estimate in estimates)
     return NEW_CLUSTERS if all(one and status_of(one) == PASS for one in widened) else THESE_CLUSTERS
 

@@ -54,7 +54,7 @@ class TreatedScores:
         for whole in self.pairs.whole_runs:
             scores = whole.scores[self.rows]
             if variation := RunVariation.of(scores, self.weights):
-                share = float(np.average(~np.isnan(scores).all(axis=1), weights=self.weights))
+                share = float(np.average(whole.applies[self.rows], weights=self.weights))
                 found.append((whole, variation.scaled(share)))
         return found
 

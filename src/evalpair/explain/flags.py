@@ -13,6 +13,7 @@ from evalpair.plan import Plan
 from evalpair.rows.comparison import FlagRow, SliceRow
 from evalpair.run import Indices
 from evalpair.stats import Bounds
+from evalpair.stats.whole_runs import excess_variance
 
 UNITS_NAMED = 20
 RUNS_DIFFER_P = 0.001
@@ -49,7 +50,7 @@ def flag_rows(
         yield flag(
             "too_few_units", message, "Read the direction, not the p. Open these, the weakest first: {}.", weakest
         )
-    elif interval.method != "none" and _is_borderline(estimate):
+    elif interval.method != "none" and not excess_variance(estimate.difference.runs) and _is_borderline(estimate):
         message = (
             f"The p of {number(test.p_value, limits=[2 * estimate.alpha])} and the interval {shown} "
             "disagree about zero, so the evidence for a change is borderline."

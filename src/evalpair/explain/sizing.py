@@ -26,12 +26,17 @@ def size_advice(plan: Plan, gate: Gate, can_look_again: bool) -> str | None:
         if hardest in treated and hardest is not analysis.shown:
             return None
         if _needs_more_runs(plan, gate, hardest):
-            return f"Whole runs differ too much for {gate.name} to pass, and more items won't help. Add runs or seeds."
+            return (
+                f"Whole runs differ too much for {gate.name} to pass, and more items won't help. "
+                "Check that no run is another model's, and then add runs or seeds."
+            )
         return f"More data is unlikely to help {gate.name} pass: the estimate is at, near or beyond the limit."
     sized = hardest if hardest in clustered else analysis.shown
     sums = sized.sums
     # The present data didn't pass, whatever the approximation says of its size.
     n_clusters = math.ceil(round(sums.n_clusters * max(growths[hardest], 1.25), 6))
+    if analysis.rule.test == "superiority" and gate.kind not in OWN_LIMITS:
+        n_clusters = max(n_clusters, math.ceil(-math.log2(sized.alpha)))  # the fewest whose p can reach alpha
     size = count(math.ceil(n_clusters * _power_target(gate, sized).design.cluster_size), plan.unit)
     in_slice = " in the slice" if analysis.rule.slice else ""
     effect = f"would give {gate.name} {percent(plan.power)} power"

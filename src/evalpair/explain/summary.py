@@ -99,8 +99,9 @@ def _with_its_datasets(gate: Gate) -> str:
 
 
 def _weakest(analysis: MetricAnalysis[Estimate]) -> Estimate:
-    """A claim is only as strong as under the least favourable treatment that decides."""
-    return min(filter(None, map(analysis.estimates.get, analysis.deciding)), key=_gap)
+    """A claim is only as strong as under the least favourable treatment or clustering that decides."""
+    treated = filter(None, map(analysis.estimates.get, analysis.deciding))
+    return min([*treated, *analysis.if_clustered(of_floor=False)], key=_gap)
 
 
 def _room(estimate: Estimate) -> float:

@@ -16,6 +16,7 @@ from evalpair.pipeline.implied_plan import plan_of_rules
 from evalpair.pipeline.options import given_plan, sort_options
 from evalpair.plan import Metric, Plan
 from evalpair.rows.power import PowerRow
+from evalpair.stats.whole_runs import excess_variance
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ def _piloted_gates(
         return
     if analysis.pairs.n_missing and not analysis.policy:
         left_out.append(f"the missing results of {analysis.name}: they can still block it, without `on_missing`.")
+    if excess_variance(shown.difference.runs):
+        left_out.append(f"the number of runs of {analysis.name}: its runs differ, and only more runs narrow that part.")
     size = (None if rule.slice else rule.sample_size or plan.sample_size) or shown.sums.n_units
     # A margin is planned for models that tie. Showing a gain needs one, so the pilot's is assumed.
     expected = assumed.difference if assumed.difference is not None or rule.test == "superiority" else 0.0
@@ -157,7 +160,7 @@ def _assumed_support(rule: Metric, assumed: Assumptions, left_out: list[str]) ->
         return None
     fits_a_share = max(assumed.sd, has_a_limit) < 1
     planned = "scores from 0 to 1" if fits_a_share else "the estimated interval"
-    left_out.append(f"the range of {rule.name}: these sizes are for {planned}. A wider --range needs more.")
+    left_out.append(f"the range of {rule.name}: these sizes are for {planned}. Give --range if it is another.")
     return (-1.0, 1.0) if fits_a_share else None
 
 

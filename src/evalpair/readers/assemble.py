@@ -51,7 +51,11 @@ def assemble(
     order, repeated = sort_rows(unit_ids, repeats)
     if len(repeated):
         first, second = sorted(map(int, order[repeated[0] : repeated[0] + 2]))
-        fix = "Give each a different repeat" if repeats[first].is_valid else "Add a `repeat` column if these are reruns"
+        fix = (
+            "Give each a different repeat"
+            if repeats[first].is_valid
+            else "If these are reruns or seeds, add a `repeat` column or name one (--column repeat=seed)"
+        )
         problem = f"id '{unit_ids[first]}' is also at {locate(first)}. {fix}, or name more id columns."
         raise InputError(source, problem, locate(second))
     columns = [_text(items.pop(name)).take(order) if name in items else pa.nulls(size, TEXT) for name in ITEMS.names]

@@ -18,7 +18,9 @@ def show_outlook(target: float, gates: Sequence[PowerRow], joint_power: float | 
             "To enlarge the clusters instead, give --cluster-size."
         )
     if any(row["units_needed"] is None for row in gates):
-        say("Where no size is shown, the assumed value is at or beyond the limit, and no amount of data would pass.")
+        say(
+            "Where no size is shown, no number of units would pass: the assumed value is too near the limit, or beyond."
+        )
     if is_joint:
         chance = ""
         if joint_power is not None:

@@ -1,8 +1,7 @@
 """One model's runs on one dataset as a single set of units, each with its repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -48,32 +47,14 @@ class MergedRuns:
 
     @cached_property
     def files_per_unit(self) -> Indices:
-        file_of_row = self._in_order([np.full(len(run.items), index) for index, run in enumerate(self.parts)])
+        file_of_row = self.by_row(range(len(self.parts)))
         opens = np.diff(file_of_row, prepend=-1) != 0
         opens[self.starts] = True
         return np.add.reduceat(opens.astype(np.intp), self.starts)
 
-    @cached_property
-    def whole_runs(self) -> tuple[Indices, list[str]] | None:
-        """Each row's run and the runs' names, where files or repeat labels divide the rows into runs over the units."""
-        if not self.has_repeats:
-            return None
-        sources = sorted({run.source for run in self.parts})
-        files = self._in_order([np.full(len(run.items), sources.index(run.source)) for run in self.parts])
-        encoded = pc.dictionary_encode(pc.fill_null(self.item("repeat"), ""))
-        labels = sorted(encoded.dictionary.to_pylist())
-        repeats = pc.index_in(encoded.dictionary, pa.array(labels, TEXT)).to_numpy()[encoded.indices.to_numpy()]
-        units = np.repeat(np.arange(len(self.starts)), self.repeats)
-        for by_file, by_repeat in ((len(sources) > 1, len(labels) > 1), (False, True), (True, False)):
-            keys, runs = np.unique(by_file * files * len(labels) + by_repeat * repeats, return_inverse=True)
-            if not 1 < len(keys) <= self.repeats.max():
-                continue
-            is_held = np.zeros((len(self.starts), len(keys)), bool)
-            is_held[units, runs] = True
-            if 2 * np.count_nonzero(is_held.all(axis=1)) > len(self.starts):
-                parts = [(sources[key // len(labels)], f"repeat {labels[key % len(labels)]}") for key in keys.tolist()]
-                return runs, [", ".join(compress(part, (by_file, by_repeat))) for part in parts]
-        return None
+    def by_row(self, of_parts: Iterable[int]) -> Indices:
+        """Spreads a number for each of `parts` over its rows."""
+        return self._in_order([np.full(len(run.items), one) for run, one in zip(self.parts, of_parts, strict=True)])
 
     @property
     def attribute_names(self) -> list[str]:

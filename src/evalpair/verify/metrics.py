@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from evalpair.phrases import exact
+from evalpair.phrases import number
 from evalpair.plan import Metric, Plan
 from evalpair.run import APPLIES, OK, Floats, Indices, Score
 from evalpair.stats.statistics import STATISTICS
@@ -64,7 +64,7 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
     assumed = None if value_range else assumed_range(rule, direction, values)
     has_a_limit = rule.largest_margin or rule.gain or rule.own_limit is not None
     if assumed and (has_a_limit or baseline.missing.any() or candidate.missing.any()):
-        message = f"{rule.name} has no declared range, so it is taken to run from 0 to {exact(assumed[1])}."
+        message = f"{rule.name} has no declared range, so it is taken to run from 0 to {number(assumed[1])}."
         findings.append(Finding("range_assumed", "info", f"{message} Declare its `range` if it has another.", name))
     statistic = STATISTICS[rule.statistic or "mean"]
     cluster_by, clusters, labels = cluster_units(rule.cluster or plan.cluster, parts, findings)

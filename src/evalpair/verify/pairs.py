@@ -70,6 +70,7 @@ class WholeRuns:
     side: int  # 0 for the baseline and 1 for the candidate
     names: list[str]
     scores: Floats
+    applies: Mask  # the units of the datasets that these runs are of
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ Range = tuple[float, float]
 
 # Cents against dollars are this far apart, and milliseconds against seconds further still.
 UNIT_FACTOR = 100
+ROUNDING_ERROR = 1e-6  # of a score that was computed in single precision
 
 
 def known_range(rule: Metric, runs: Sequence[Run], values: Floats) -> Range | None:
@@ -26,9 +27,9 @@ def known_range(rule: Metric, runs: Sequence[Run], values: Floats) -> Range | No
 
 def assumed_range(rule: Metric, direction: str, values: Floats) -> Range | None:
     """A higher-is-better score that is never negative can fall to zero, from 1 or from the largest score seen."""
-    if direction != "higher" or rule.is_resource or not len(values) or values.min() < 0:
+    if direction != "higher" or rule.is_resource or not len(values) or values.min() < -ROUNDING_ERROR:
         return None
-    return 0.0, max(1.0, float(values.max()))
+    return min(0.0, float(values.min())), max(1.0, float(values.max()))
 
 
 def scale_findings(
@@ -75,7 +76,9 @@ def limit_findings(rule: Metric, value_range: Range | None, values: Floats, data
             f"The floor or ceiling of {rule.name} is outside {low} to {high}. Give a rate as a share: 0.7, not 70.",
         )
     if rule.interval == "distribution_free" and value_range is None:
-        yield mistake("range_needed", f"A distribution-free interval needs the range of {rule.name}.")
+        yield mistake(
+            "range_needed", f"A distribution-free interval needs a declared range for {rule.name}: --range LOW HIGH."
+        )
 
 
 def _mismatch(rule: Metric, problem: str, dataset: str, can_be_declared: bool = True) -> Finding:
