@@ -8,17 +8,19 @@ from functools import lru_cache
 import numpy as np
 
 from evalpair.stats.arrays import Floats, check_alpha
+from evalpair.stats.bounds import BUNCH_ALLOWANCE, LEAN_ALLOWANCE
 from evalpair.stats.cluster_t import degrees_of_freedom, residual_moments, t_quantile
 from evalpair.stats.design import Design, thinned
 from evalpair.stats.gaffke import Tally, gaffke_bound
 from evalpair.stats.roots import boundary
 from evalpair.stats.sums import Range
-from evalpair.stats.whole_runs import added_square_reach, excess_variance
+from evalpair.stats.whole_runs import added_square_reach, excess_variance, lasting
 
 Margin = float | Range | None
 
 TESTS = ("non_inferiority", "superiority", "equivalence", "floor")
 MOST_CLUSTERS = 10**9
+LEAN_RANKS = (np.arange(6) + 0.5) / 6  # equally likely samples, by how far they lean toward the bound
 
 
 @dataclass(frozen=True)
@@ -164,26 +166,34 @@ class _Spread:
     def clearance(self, null: float, side: int, is_estimated: bool) -> Floats:
         """The same for the bound that decides: its lower end if `side` is -1, and its upper end if it is 1."""
         design = self.design
-        reach = self._reach(design.difference, side, is_estimated)
+        mean = design.difference
         if design.is_pass_fail:  # the spread changes with the rate, so look at a sample that only just passes
-            reach = self._reach(null - side * reach, side, is_estimated)
+            mean = null - side * self._reach(mean, side, is_estimated, 0.5)
+        is_extrapolated = design.possible_values is None or (is_estimated and not design.is_pass_fail)
+        ranks = LEAN_RANKS if design.cluster_size > 1 or (is_extrapolated and not design.tails) else [0.5]
+        reaches = np.array([self._reach(mean, side, is_estimated, rank) for rank in ranks])
         t_reach = self.t_reach(design.variance)
-        reaches = np.array([reach])
         if design.cluster_size > 1 or not design.is_pass_fail:
             least = t_quantile(math.inf, self.alpha) * math.sqrt(design.variance / self.n_units)
             varying = np.maximum(t_reach * self.error_ratios, least if design.cluster_size > 1 else 0.0)
-            reaches = np.maximum(0.0, reach + varying - max(t_reach, least))
+            reaches = reaches[:, None]
+            if is_extrapolated and t_reach > 0:  # the further value is as far out as the sample is spread
+                reaches = reaches * varying / max(t_reach, least)
+            else:
+                reaches = np.maximum(0.0, reaches + varying - max(t_reach, least))
         variance = (t_reach / t_quantile(self.df, self.alpha)) ** 2
-        return np.sqrt(reaches**2 + added_square_reach(design.runs, variance, self.df, self.alpha))
+        return np.sqrt(reaches**2 + added_square_reach(lasting(design.runs), variance, self.df, self.alpha))
 
-    def _reach(self, mean: float, side: int, is_estimated: bool) -> float:
-        """How far the bound lies from the estimate, in a typical sample with this mean."""
+    def _reach(self, mean: float, side: int, is_estimated: bool, rank: float) -> float:
+        """How far the bound lies from the estimate, in a typical sample with this mean and this rank of lean."""
         design, support = self.design, self.design.possible_values
         values, shares = design.typical_values(mean)
         mean, sd = float(values @ shares), math.sqrt(design.variance)
         is_extrapolated = support is None or (is_estimated and not design.is_pass_fail)
         if support is None or is_extrapolated:
-            further = mean + side * (design.tails[side > 0] if design.tails else _normal_tail(self.n_units) * sd)
+            # With no range, the deltas and both models' scores can each supply the lean, and the largest counts.
+            tail = _normal_tail(self.n_units, rank if support else rank ** (1 / 3)) * sd
+            further = mean + side * (design.tails[side > 0] if design.tails else tail)
             further = float(np.clip(further, *support)) if support else further
             least = self.t_reach(design.variance)
         else:
@@ -198,12 +208,42 @@ class _Spread:
             effect = max(1.0, self.design_effect) if design.cluster_size > 1 else 1.0
             sample = Tally(values, shares * self.n_units / effect, np.ones(values.size))
             further_size = design.heaviest / (effect if is_extrapolated else 1)
+            if design.cluster_size > 1 and further != mean:
+                further_size += self._bunching(side * (values - mean), shares, rank) / abs(further - mean) / effect
         return max(least, side * (gaffke_bound(sample, side, further, further_size, self.alpha) - mean))
 
+    def _bunching(self, deviations: Floats, shares: Floats, rank: float) -> float:
+        """The bound's allowance for bunched losses, with the clusters' totals as skewed as a beta-binomial's."""
+        size, icc, n_clusters = float(np.median(self.sizes)), self.design.icc, self.n_units / self.design.cluster_size
+        variance, inflation = float(deviations**2 @ shares), 1 + max(0.0, size - 1) * icc
+        if variance == 0:
+            return 0.0
+        skew = float(deviations**3 @ shares) / variance**1.5
+        skew *= (1 + (2 * size - 1) * icc) / (1 + icc) / math.sqrt(size * inflation)
+        # A cluster can do no better than pass every unit, which cuts the other tail short.
+        room = (
+            -float(deviations.min()) * math.sqrt(size / variance / inflation) if self.design.is_pass_fail else math.inf
+        )
+        lean = max(0.0, _typical_lean(n_clusters, rank, skew, room)) * math.sqrt(variance * inflation)
+        return BUNCH_ALLOWANCE * (self.df / (n_clusters - 1)) ** 2 * lean * math.sqrt(size)
 
-def _normal_tail(n_units: float) -> float:
-    """How many standard deviations out the estimated interval's further value typically lies, for normal data."""
-    return 1.25 * t_quantile(math.inf, 0.35 / n_units)
+
+def _typical_lean(n: float, rank: float, skew: float = 0.0, room: float = math.inf) -> float:
+    """How many standard deviations longer the upper tail of n values is than the lower, at this quantile.
+
+    The lower tail is at most `room` long.
+    """
+    from scipy.special import ndtri
+
+    extreme = -float(ndtri(0.625 / (n + 0.25)))  # Blom's expected maximum
+    spread = 1.4 / (extreme + 0.75)  # close to the standard deviation of a normal sample's maximum
+    shift = skew * max(0.0, extreme**2 - 1) / 6  # Cornish and Fisher
+    return extreme + shift - min(extreme - shift, room) + math.sqrt(2) * spread * float(ndtri(rank))
+
+
+def _normal_tail(n_units: float, rank: float) -> float:
+    """How many standard deviations out the estimated interval's further value lies, for normal data."""
+    return t_quantile(math.inf, 0.35 / n_units) + LEAN_ALLOWANCE * max(0.0, _typical_lean(n_units, rank))
 
 
 def _null_variance(mean: float, disagreement: float, null: float) -> float:

@@ -53,8 +53,40 @@ def excess_variance(variations: Sequence[RunVariation]) -> float:
     return max(0.0, sum(one.seen - one.noise for one in variations))
 
 
+def lasting(variations: Sequence[RunVariation]) -> list[RunVariation]:
+    """What more units would leave of the variation: the excess, without the noise."""
+    parts = [max(0.0, one.seen - one.noise) for one in variations]
+    excess = excess_variance(variations)
+    if excess == 0:
+        return []
+    return [
+        replace(one, seen=excess * part / sum(parts), noise=0.0) for one, part in zip(variations, parts, strict=True)
+    ]
+
+
 def added_square_reach(variations: Sequence[RunVariation], variance: float, df: float, alpha: float) -> float:
     """What to add to the square of an interval's reach, given the units' variance and degrees of freedom."""
+    return max(_reach_of_the_sum(variations, variance, df, alpha), _reach_of_the_runs(variations, alpha))
+
+
+def _reach_of_the_runs(variations: Sequence[RunVariation], alpha: float) -> float:
+    """The runs' own squared t reach, less what noise typically explains.
+
+    A few runs usually show less spread than they have, and that is just when Satterthwaite's rule trusts them most.
+    """
+    seen = sum(one.seen for one in variations)
+    if seen == 0:
+        return 0.0
+
+    from scipy.special import chdtri
+
+    pooled_df = sum(one.df for one in variations)
+    median_noise = sum(one.noise for one in variations) * float(chdtri(pooled_df, 0.5)) / pooled_df
+    df = 1 / sum((one.seen / seen) ** 2 / one.df for one in variations)
+    return t_quantile(df, alpha) ** 2 * max(0.0, seen - median_noise)
+
+
+def _reach_of_the_sum(variations: Sequence[RunVariation], variance: float, df: float, alpha: float) -> float:
     excess = excess_variance(variations)
     if excess == 0:
         return 0.0
