@@ -169,7 +169,7 @@ def test_the_distribution_free_interval_is_wider_over_clusters_and_needs_a_range
         free, default = (judge(*pair, one).results.iloc[0] for one in (rule, {"margin": 0.05}))
         assert (free.ci_method, default.ci_method) == ("distribution_free", "gaffke")
         assert free.ci_low < default.ci_low if columns else free.ci_low == default.ci_low
-    with pytest.raises(evalpair.EvalpairError, match="needs the range"):
+    with pytest.raises(evalpair.EvalpairError, match="needs a declared range"):
         judge(frame(BASELINE / 2), frame(GOOD / 2), rule)
 
 

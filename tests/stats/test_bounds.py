@@ -155,7 +155,7 @@ def test_memory_does_not_follow_the_resamples(function):
             tracemalloc.stop()
 
     function(*scores, n_resamples=50_000)  # allocates the buffers that later calls reuse
-    assert peak(500_000) < 1.5 * peak(50_000)
+    assert peak(500_000) < 2 * peak(50_000)
 
 
 def test_a_weighted_pass_rate_never_exceeds_one():

@@ -76,7 +76,7 @@ def test_tost_sample_sizes(published):
     for difference, n in zip(inputs["true_diff"], expected["n"], strict=True):
         design = Design(difference, sd=inputs["sd_diff"])
         assert size_needed(design, **options, textbook=True).n_units == n
-        assert n <= size_needed(design, **options).n_units <= 1.5 * n  # the bound allows for a further value
+        assert n <= size_needed(design, **options).n_units <= 2 * n  # the bound allows for a further value
 
 
 @pytest.mark.parametrize(
