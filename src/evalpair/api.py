@@ -42,10 +42,20 @@ def compare(baseline: Any, *candidates: Any, **options: Any) -> Comparison:
     Give `plan` (a path or a dict), or `metric` (a name or a list) with any keys of a plan or its metrics:
     `margin`, `direction`, `test`, `range`, `cluster` (False for none), `on_missing`, `alpha`, `resamples`,
     `seed`, `slices`, ... The keys of a layout (`id`, `columns`, `statuses`, `format`, ...) say how to read.
+    `statistic` is a name such as `auc`, or a function of two arrays: the truth and the model's values.
 
     Bad input raises EvalpairError. Runs that don't line up give the decision `not_comparable`.
     """
     from evalpair.pipeline.files_job import compare_inputs
+    from evalpair.stats.statistics import FUNCTION
+    from evalpair.stats.statistics.function import UserFunction
 
     listed = [one for given in candidates for one in (given if isinstance(given, list | tuple) else [given])]
-    return Comparison(compare_inputs([baseline, *listed], options))
+    function = options["statistic"] if callable(options.get("statistic")) else None
+    token = FUNCTION.set(UserFunction(function) if function else None)
+    try:
+        return Comparison(
+            compare_inputs([baseline, *listed], options | ({"statistic": "function"} if function else {}))
+        )
+    finally:
+        FUNCTION.reset(token)

@@ -1,5 +1,6 @@
 """Each thing that can block a decision, its status, and why."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from evalpair.phrases import count, exact, listing, number, span
 from evalpair.plan import Metric, StopRule
 from evalpair.rows.comparison import GateRow
 from evalpair.rows.keys import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS, Decision
+from evalpair.stats.statistics.quantile import Quantile
 from evalpair.verify import Refused, Verified
 from evalpair.verify.metrics import pool_name
 from evalpair.verify.stops import StopRuleCount
@@ -61,9 +63,8 @@ def _metric_gates(analysis: MetricAnalysis[Estimate], result_id: int) -> Iterato
         kind = "floor" if rule.floor is not None else "ceiling"
         own = shown.own_interval if shown else None
         bounds = _bounds(own.estimate, own.low, own.high, rule.floor, rule.ceiling) if own else {}
-        yield _judge(
-            analysis, f"the {kind} of {name}", kind, verdicts.floor_status, place | bounds, "the candidate's mean"
-        )
+        what = "the candidate's mean" if analysis.pairs.is_mean else "the candidate's value"
+        yield _judge(analysis, f"the {kind} of {name}", kind, verdicts.floor_status, place | bounds, what)
 
 
 def _total_gates(estimates: ComparisonAnalysis[Estimate]) -> Iterator[Gate]:
@@ -124,15 +125,27 @@ def _judge(
         return Gate(name, kind, message, columns, block, analysis)
 
     shown, missing = analysis.shown, count(analysis.pairs.n_missing, "unit")
-    if shown is None or not analysis.pairs.has_a_pair:
+    statistic = analysis.pairs.statistic
+    if not analysis.pairs.has_a_pair or (shown is None and not statistic.needs):
         return undecided(Block.NO_RESULTS, "no unit has a result on both sides")
+    if shown is None:
+        return undecided(Block.TOO_LITTLE_DATA, f"it needs {statistic.needs}")
+    if analysis.needs_range and not analysis.pairs.is_mean:
+        return undecided(
+            Block.MISSING_RESULTS, f"results are missing for {missing}, and it has no worst value for them"
+        )
     if analysis.needs_range:
         return undecided(
             Block.RANGE_NEEDED, f"results are missing for {missing}, and without a range they can't be scored"
         )
     if shown.sums.n_clusters == 1:
         return undecided(Block.ONE_CLUSTER, "a single unit or cluster gives no interval")
-    if columns["ci_low"] == float("-inf"):
+    if isinstance(statistic, Quantile):
+        if math.isinf(columns["ci_high"] - columns["ci_low"]) and status_of(shown) == INCONCLUSIVE:
+            fewest = statistic.fewest_units(shown.alpha)
+            message = f"it needs at least {fewest:,} units, and enough finished ones beyond it to bound it"
+            return undecided(Block.TOO_LITTLE_DATA, message)
+    elif columns["ci_low"] == float("-inf"):
         return undecided(Block.RANGE_NEEDED, "the scores are constant, and without a range they give no interval")
     statuses = {
         name: status_of(found) if (found := analysis.estimates[name]) else INCONCLUSIVE for name in analysis.deciding

@@ -8,7 +8,7 @@ from typing import Any, Generic
 from evalpair.estimate.estimates import Answers, Calculation, Estimate, Role, Stage, SummarizedScores, summarize_scores
 from evalpair.estimate.hidden_clusters import HiddenCluster, find_hidden_clusters
 from evalpair.estimate.slices import Slice, cut_slices
-from evalpair.estimate.treatments import TREATMENTS, treat
+from evalpair.estimate.treatments import TREATMENTS, can_be_filled, treat
 from evalpair.plan import Metric, Plan
 from evalpair.run import find_attribute
 from evalpair.verify import Finding, PairedScores, Verified
@@ -149,7 +149,7 @@ def _analyse_metric(plan: Plan, pairs: PairedScores, name: str, is_total: bool) 
 
 
 def _needs_range(pairs: PairedScores, policy: str | None) -> bool:
-    return bool(pairs.n_missing) and pairs.value_range is None and policy != "drop"
+    return bool(pairs.n_missing) and policy != "drop" and not can_be_filled(pairs)
 
 
 def _shown_treatment(pairs: PairedScores, policy: str | None) -> str:

@@ -10,6 +10,8 @@ from evalpair import stats
 from evalpair.estimate.treatments import TreatedScores
 from evalpair.hashing import digest
 from evalpair.plan import Plan
+from evalpair.stats.statistics.quantile import Quantile
+from evalpair.stats.whole_runs import added_square_reach, widened
 
 Answer = TypeVar("Answer")
 # The estimate in `results`, another that a pass must hold under, one that only informs, or a slice.
@@ -48,11 +50,21 @@ class Bounded:
     alpha: float
     # A relative limit moves with the baseline's mean, so Fieller's method bounds the distance from the limit instead.
     shift: float = 0.0  # what turns that distance back into a delta
+    possible: tuple[float, float] = (-math.inf, math.inf)
+    by_order: Callable[[], tuple[float, float]] | None = None  # a quantile's own bounds
 
     @cached_property
     def bounds(self) -> stats.Bounds:
-        found = stats.bound(self.sums, alpha=self.alpha, method=self.method, runs=self.runs)
-        return stats.Bounds(found.estimate + self.shift, found.low + self.shift, found.high + self.shift, found.method)
+        if self.by_order and self.sums.n_clusters > 1:
+            added, mean = added_square_reach(self.runs, self.sums.se**2, self.sums.df, self.alpha), self.sums.mean
+            below, above = (widened(abs(end - mean), added) for end in self.by_order())
+            found = stats.Bounds(mean, mean - below, mean + above, "order_statistics")
+        else:
+            found = stats.bound(self.sums, alpha=self.alpha, method=self.method, runs=self.runs)
+        low, high = found.low + self.shift, found.high + self.shift
+        if found.method != "none":
+            low, high = max(low, self.possible[0]), min(high, self.possible[1])
+        return stats.Bounds(found.estimate + self.shift, low, high, found.method)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +139,7 @@ class Estimate(SummarizedScores):
 
     def over_new_clusters(self) -> "Estimate | None":
         """The same estimate, bounded for clusters that the sample lacks too. That takes a range."""
-        if not self.difference.sums.bounded:
+        if not (self.difference.sums.bounded and self.treated.pairs.is_mean):
             return None
         own = replace(self.own, method="distribution_free") if self.own else None
         return replace(self, difference=replace(self.difference, method="distribution_free"), own=own)
@@ -153,11 +165,11 @@ class Estimate(SummarizedScores):
 def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> SummarizedScores:
     """Only what is shown is resampled, and a test that decides. A slice only explains, so it ignores the limits."""
     pairs, rule, alpha = treated.pairs, treated.pairs.rule, plan.alpha_per_test
-    baseline_mean, candidate_mean = map(pairs.statistic.value, treated.samples)
-    value_range = pairs.value_range if pairs.statistic.averages_scores else None
+    baseline_mean, candidate_mean = treated.values
+    value_range = treated.value_range
     shape: dict[str, Any] = {"clusters": treated.clusters, "weights": treated.weights}
-    scale: dict[str, Any] = {"value_range": value_range, "pass_fail": pairs.pass_fail and value_range is not None}
-    runs = [(whole.side, variation) for whole, variation in treated.run_variations]
+    scale: dict[str, Any] = {"value_range": value_range, "pass_fail": pairs.pass_fail}
+    runs = [(one.side, one.variation) for one in treated.run_variations]
 
     sums = stats.summarize(treated.baseline, treated.candidate, **shape, **scale)
     # A test for any difference at all is guaranteed by its permutation test, so its interval is only an estimate.
@@ -176,11 +188,16 @@ def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> Summariz
     if rule.own_limit is not None and role != "slice":
         own_runs = tuple(variation for side, variation in runs if side)
         own = Bounded(stats.summarize_scores(treated.candidate, **shape, **scale), own_runs, rule.interval, alpha)
+    if not pairs.is_mean:
+        factor = 1.0 if role == "slice" else 1 + (rule.relative_limit or 0)
+        difference = _of_statistic(difference, treated, [factor, 1.0])
+        own = _of_statistic(own, treated, [1.0]) if own else None
 
     # Names of datasets and models stay out of the seed, so the same scores give the same numbers anywhere.
     seed, n_resamples = int(digest(plan.seed, rule.name.casefold()), 16), stats.resamples_for(alpha, plan.resamples)
     may_sample = role == "shown" or (role == "deciding" and rule.test == "superiority" and not has_a_limit)
-    flips = partial(stats.sign_flip, sums, n_resamples=n_resamples, seed=seed, may_sample=may_sample)
+    swappable = sums if pairs.is_mean else stats.summarize(*treated.swappable, pass_fail=False, **shape)
+    flips = partial(stats.sign_flip, swappable, n_resamples=n_resamples, seed=seed, may_sample=may_sample)
     draws = partial(stats.percentile_bounds, difference.sums, alpha, n_resamples, seed)
     return SummarizedScores(
         treated,
@@ -193,6 +210,17 @@ def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> Summariz
         permutation=Calculation("permutation", sums.n_clusters if may_sample else 0, flips),
         bootstrap=Calculation("bootstrap", sums.n_clusters, draws) if role == "shown" and sums.n_clusters > 1 else None,
     )
+
+
+def _of_statistic(bounded: Bounded, treated: TreatedScores, factors: list[float]) -> Bounded:
+    """`factors` scale the baseline and the candidate. One alone means the candidate's own value."""
+    statistic = treated.pairs.statistic
+    if isinstance(statistic, Quantile):
+        models = zip(treated.samples[-len(factors) :], factors, strict=True)
+        sides = [[run.scores * factor for run in runs] for runs, factor in models]
+        return replace(bounded, by_order=partial(statistic.bounds, sides, treated.clusters, bounded.alpha))
+    low, high = statistic.scale or bounded.possible
+    return replace(bounded, possible=(low, high) if len(factors) == 1 else (low - high, high - low))
 
 
 # Analyses hold summarized scores before resampling, and estimates after it.

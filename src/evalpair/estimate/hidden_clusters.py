@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from evalpair import stats
 from evalpair.estimate.treatments import TreatedScores
 from evalpair.plan import Plan
-from evalpair.run import Floats, Indices, find_metric
+from evalpair.run import TRUTH, Floats, Indices, find_metric
 from evalpair.verify.pairs import PairedScores, encode
 
 # Attributes with fewer values are slices, not clusters; the p is strict since every attribute is tried.
@@ -59,6 +59,8 @@ def _groupings(plan: Plan, pairs: PairedScores) -> Iterator[tuple[str, Indices]]
     names = {name for part in pairs.parts for name in part.aligned.shared_labels}
     for name in sorted(names - {find_metric(rule.name, names) or "" for rule in plan.metrics}):
         labels = pairs.shared_labels(name)
+        if not pairs.is_mean and labels.equals(pairs.shared_labels(TRUTH)):
+            continue  # a statistic treats each class in its own way, so classes always move together
         codes, values = encode(labels)
         if len(values) - bool(labels.null_count) >= FEWEST_CLUSTERS:
             codes[pc.is_null(labels).to_numpy(zero_copy_only=False)] = len(values) + np.arange(labels.null_count)

@@ -33,5 +33,9 @@ def cut_slices(plan: Plan, treated: TreatedScores) -> tuple[list[Slice[Summarize
             continue
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         for value, chosen in sorted(zip(values.to_pylist(), members, strict=True), key=lambda entry: entry[0] or ""):
-            slices.append(Slice(attribute, value, summarize_scores(plan, treated.subset(chosen), "slice")))
+            if (piece := treated.subset(chosen)).is_defined:
+                slices.append(Slice(attribute, value, summarize_scores(plan, piece, "slice")))
+            else:
+                message = f"No slice for {attribute}={value}: {pairs.rule.statistic} needs {pairs.statistic.needs}."
+                findings.append(Finding("slice_skipped", "info", message, pairs.dataset))
     return slices, findings

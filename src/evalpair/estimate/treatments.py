@@ -1,17 +1,26 @@
 """The three ways to count a missing result."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from evalpair.run import Floats, Indices
 from evalpair.stats import RunVariation
-from evalpair.stats.statistics import Sample
-from evalpair.verify.pairs import PairedScores, UnitScores, WholeRuns
+from evalpair.stats.statistics import Linearised, Sample
+from evalpair.verify.pairs import PairedScores, UnitScores
 
 TREATMENTS = ("fail", "drop", "worst_case")
+
+Runs = Sequence[Sample]  # one model's; the mean has only one, since it averages each unit's repeats
+
+
+@dataclass(frozen=True)
+class ModelRunVariation:
+    side: int
+    names: list[str]
+    variation: RunVariation
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,27 +29,59 @@ class TreatedScores:
 
     pairs: PairedScores
     rows: Indices  # positions in `pairs`
-    samples: tuple[Sample, Sample]  # the baseline's, then the candidate's
+    samples: tuple[Runs, Runs]  # the baseline's, then the candidate's
 
     @property
     def weights(self) -> Floats | None:
-        return self.samples[0].weights
+        return self.samples[0][0].weights
 
     @property
     def clusters(self) -> Indices | None:
         return None if self.pairs.clusters is None else self.pairs.clusters[self.rows]
 
     @cached_property
+    def by_run(self) -> list[list[Linearised]]:
+        """For each model, the runs on which the statistic is defined."""
+        return [[found for run in runs if (found := self.pairs.statistic.linearise(run))] for runs in self.samples]
+
+    @property
+    def is_defined(self) -> bool:
+        return bool(len(self.rows)) and [*map(len, self.by_run)] == [*map(len, self.samples)]
+
+    @property
+    def values(self) -> list[float]:
+        return [float(np.mean([run.value for run in runs])) for runs in self.by_run]
+
+    @cached_property
     def baseline(self) -> Floats:
-        return self.pairs.statistic.unit_scores(self.samples[0])
+        return _averaged([run.scores for run in self.by_run[0]])
 
     @cached_property
     def candidate(self) -> Floats:
-        return self.pairs.statistic.unit_scores(self.samples[1])
+        return _averaged([run.scores for run in self.by_run[1]])
+
+    @property
+    def value_range(self) -> tuple[float, float] | None:
+        """The lowest and highest that a unit's score could be."""
+        if self.pairs.is_mean:
+            return self.pairs.value_range
+        ends = [end for runs in self.by_run for run in runs for end in run.extremes or ()]
+        seen = [float(end) for side in (self.baseline, self.candidate) for end in (side.min(), side.max())]
+        return (min(ends + seen), max(ends + seen)) if ends and min(ends) < max(ends) else None
+
+    @cached_property
+    def swappable(self) -> tuple[Floats, Floats]:
+        """Both models' unit scores by one yardstick. The permutation test swaps these, and the queue ranks by them."""
+        statistic, n_baseline = self.pairs.statistic, len(self.samples[0])
+        is_shared = statistic.shares_a_yardstick and not self.pairs.is_mean
+        if is_shared and (together := statistic.linearise(Sample.joined([*self.samples[0], *self.samples[1]]))):
+            runs = list(together.scores.reshape(-1, len(self.rows)))
+            return _averaged(runs[:n_baseline]), _averaged(runs[n_baseline:])
+        return self.baseline, self.candidate
 
     @cached_property
     def deltas(self) -> Floats:
-        return self.candidate - self.baseline
+        return self.swappable[1] - self.swappable[0]
 
     @cached_property
     def baseline_at_the_limit(self) -> Floats:
@@ -49,49 +90,80 @@ class TreatedScores:
         return self.baseline if limit is None else self.baseline * (1 + limit)
 
     @cached_property
-    def run_variations(self) -> list[tuple[WholeRuns, RunVariation]]:
+    def run_variations(self) -> list[ModelRunVariation]:
         found = []
         for whole in self.pairs.whole_runs:
-            scores = whole.scores[self.rows]
-            if variation := RunVariation.of(scores, self.weights):
+            if variation := RunVariation.of(whole.scores[self.rows], self.weights):
                 share = float(np.average(whole.applies[self.rows], weights=self.weights))
-                found.append((whole, variation.scaled(share)))
+                found.append(ModelRunVariation(whole.side, whole.names, variation.scaled(share)))
+        for side, (model, runs) in enumerate(zip(self.pairs.samples, self.by_run, strict=False)):
+            if len(runs) > 1 and (
+                variation := RunVariation.of(np.column_stack([run.scores for run in runs]), self.weights)
+            ):
+                found.append(ModelRunVariation(side, model.run_names, variation))
         return found
 
     def subset(self, chosen: Indices) -> "TreatedScores":
-        baseline, candidate = self.samples
-        return TreatedScores(self.pairs, self.rows[chosen], (baseline.subset(chosen), candidate.subset(chosen)))
+        baseline, candidate = ([run.subset(chosen) for run in runs] for runs in self.samples)
+        return TreatedScores(self.pairs, self.rows[chosen], (baseline, candidate))
 
 
 def treat(pairs: PairedScores, treatment: str) -> TreatedScores | None:
-    """None where the treatment needs a range that isn't known, or leaves no unit."""
-    rows, baseline, candidate = np.arange(len(pairs)), pairs.baseline.means, pairs.candidate.means
-    if pairs.n_missing and treatment == "drop":
-        rows = np.flatnonzero(~np.isnan(baseline + candidate))
-        baseline, candidate = baseline[rows], candidate[rows]
+    """None where the treatment needs a range that isn't known, or leaves too little to compute the statistic."""
+    rows = np.arange(len(pairs))
+    sides: Sequence[Runs] | None = [model.runs for model in pairs.samples] or [
+        [Sample(side.means)] for side in (pairs.baseline, pairs.candidate)
+    ]
+    if sides and pairs.n_missing and treatment == "drop":
+        rows = np.flatnonzero(~np.isnan(sum(run.scores for runs in sides for run in runs)))
+        sides = [[run.subset(rows) for run in runs] for runs in sides]
     elif pairs.n_missing:
-        if pairs.value_range is None:
-            return None
-        worst, best = pairs.value_range[:: pairs.sign]
-        # What both sides miss stays a tie; only the baseline's further misses get the best value.
-        further_misses = np.maximum(0, pairs.baseline.missing - pairs.candidate.missing)
-        excused = further_misses if treatment == "worst_case" else 0.0
-        baseline = np.clip(_filled(pairs.baseline, worst) + excused * (best - worst), *pairs.value_range)
-        candidate = np.clip(_filled(pairs.candidate, worst), *pairs.value_range)
-    if not len(rows):
+        sides = (_filled_means if pairs.is_mean else _filled_samples)(pairs, treatment == "worst_case")
+    if not sides or not len(rows):
         return None
     weights = _weights(pairs, rows)
-
-    def sample(scores: Floats, columns: Mapping[str, Floats]) -> Sample:
-        return Sample(scores, weights, {name: values[rows] for name, values in columns.items()})
-
-    return TreatedScores(
-        pairs, rows, (sample(baseline, pairs.baseline_columns), sample(candidate, pairs.candidate_columns))
-    )
+    baseline, candidate = ([replace(run, weights=weights) for run in runs] for runs in sides)
+    treated = TreatedScores(pairs, rows, (baseline, candidate))
+    return treated if treated.is_defined else None
 
 
-def _filled(side: UnitScores, value: float) -> Floats:
-    return np.nan_to_num(side.means) * (1 - side.missing) + side.missing * value
+def can_be_filled(pairs: PairedScores) -> bool:
+    return pairs.value_range is not None if pairs.is_mean else _filled_samples(pairs, False) is not None
+
+
+def _filled_means(pairs: PairedScores, excuses_baseline: bool) -> list[Runs] | None:
+    if pairs.value_range is None:
+        return None
+    worst, best = pairs.value_range[:: pairs.sign]
+
+    def filled(side: UnitScores) -> Floats:
+        return np.nan_to_num(side.means) * (1 - side.missing) + side.missing * worst
+
+    # What both sides miss stays a tie; only the baseline's further misses get the best value.
+    excused = excuses_baseline * np.maximum(0, pairs.baseline.missing - pairs.candidate.missing)
+    sides = filled(pairs.baseline) + excused * (best - worst), filled(pairs.candidate)
+    return [[Sample(np.clip(side, *pairs.value_range))] for side in sides]
+
+
+def _filled_samples(pairs: PairedScores, excuses_baseline: bool) -> list[Runs] | None:
+    excused = excuses_baseline & (pairs.baseline.missing > pairs.candidate.missing)
+    sides: list[Runs] = []
+    for model, is_excused in zip(pairs.samples, (excused, False), strict=True):
+        runs = []
+        for run in model.runs:
+            is_missing = np.isnan(run.scores)
+            at_worst = pairs.statistic.filled(run, is_missing, False, pairs.sign)
+            if not (
+                at_worst and (filled := pairs.statistic.filled(at_worst, is_missing & is_excused, True, pairs.sign))
+            ):
+                return None
+            runs.append(filled)
+        sides.append(runs)
+    return sides
+
+
+def _averaged(runs: Sequence[Floats]) -> Floats:
+    return runs[0] if len(runs) == 1 else np.mean(runs, axis=0)
 
 
 def _weights(pairs: PairedScores, rows: Indices) -> Floats | None:

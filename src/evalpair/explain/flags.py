@@ -70,7 +70,8 @@ def flag_rows(
         yield flag("outliers", message, "Check that they are graded correctly: {}.", outliers)
     if dominance := dominant_cluster(estimate):
         yield flag("dominant_cluster", dominance, "Add data from other clusters, or choose a finer cluster.")
-    for whole, variation in estimate.treated.run_variations:
+    for whole in estimate.treated.run_variations:
+        variation = whole.variation
         if np.ptp(variation.means) > sums.tolerance and variation.p_value < RUNS_DIFFER_P:
             (lowest, low_run), *_, (highest, high_run) = sorted(zip(variation.means, whole.names, strict=True))
             message = (

@@ -10,6 +10,8 @@ from evalpair.estimate.estimates import Estimate
 from evalpair.rows.comparison import ClusterRow, DeltaBinRow
 from evalpair.rows.keys import STATUSES
 from evalpair.run import Floats, Indices
+from evalpair.stats.statistics.classes import Accuracy
+from evalpair.stats.statistics.mean import Mean, PassRate
 from evalpair.verify import PairedScores
 
 CHANGES = ("loss", "tie", "gain", "dropped")
@@ -24,6 +26,8 @@ class Movement:
     def __init__(self, pairs: PairedScores, estimate: Estimate | None) -> None:
         self.pairs = pairs
         self.baseline, self.candidate = pairs.baseline.means, pairs.candidate.means
+        if pairs.rule.prediction:  # a class or a text has no value of its own
+            self.baseline = self.candidate = np.full(len(pairs), np.nan)
         self.deltas, self.contributions = np.full(len(pairs), np.nan), np.zeros(len(pairs))
         self.changes = np.full(len(pairs), DROPPED, np.int8)
         self.total = 0.0
@@ -32,7 +36,8 @@ class Movement:
         treated = estimate.treated
         deltas = np.where(np.abs(treated.deltas) <= estimate.sums.tolerance, 0.0, treated.deltas)
         self.baseline, self.candidate = self.baseline.copy(), self.candidate.copy()
-        self.baseline[treated.rows], self.candidate[treated.rows] = treated.baseline, treated.candidate
+        if isinstance(pairs.statistic, Mean | PassRate | Accuracy):
+            self.baseline[treated.rows], self.candidate[treated.rows] = treated.baseline, treated.candidate
         self.deltas[treated.rows] = deltas
         self.changes[treated.rows] = np.sign(deltas) * pairs.sign + TIE
         weights = treated.weights

@@ -14,6 +14,7 @@ from evalpair.explain.movement import GAIN, LOSS, TIE, Movement
 from evalpair.plan import Plan
 from evalpair.rows.comparison import FlagRow, NullBinRow, ResultRow, SensitivityRow, SliceRow
 from evalpair.rows.keys import INCONCLUSIVE
+from evalpair.stats.whole_runs import excess_variance
 from evalpair.verify.metrics import slice_name
 
 
@@ -44,6 +45,7 @@ def result_row(
     interval, test = shown.interval, shown.test
     if rule.relative_margin:
         row["margin"] = shown.limits[1]
+    between_runs = excess_variance(shown.difference.runs)
     spread = float(shown.treated.deltas.std(ddof=1)) if shown.sums.n_units > 1 else 0.0
     return {
         **row,
@@ -65,6 +67,11 @@ def result_row(
         "wins": movement.count(GAIN),
         "ties": movement.count(TIE),
         "losses": movement.count(LOSS),
+        "run_variance_share": between_runs / (between_runs + shown.difference.sums.se**2)
+        if between_runs
+        else 0.0
+        if shown.difference.runs
+        else None,
         "unseen_share": stats.unseen_share(shown.sums.n_clusters, shown.alpha),
         "measurably_worse": shown.is_measurably_worse,
     }

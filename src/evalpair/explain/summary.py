@@ -105,7 +105,7 @@ def _weakest(analysis: MetricAnalysis[Estimate]) -> Estimate:
 
 
 def _room(estimate: Estimate) -> float:
-    return _gap(estimate) / (estimate.interval.high - estimate.interval.low)
+    return _gap(estimate) / (estimate.interval.high - estimate.interval.low or math.inf)
 
 
 def _gap(estimate: Estimate) -> float:

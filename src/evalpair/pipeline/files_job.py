@@ -17,6 +17,7 @@ from evalpair.pipeline.options import given_plan, sort_options
 from evalpair.pipeline.runner import LocalRunner
 from evalpair.pipeline.steps import Ingested, Job, run_steps
 from evalpair.plan import Layout, Plan, build
+from evalpair.plan.layout import prediction_of
 from evalpair.plan.model import is_pattern
 from evalpair.report.cells import by_comparison
 from evalpair.report.dossier import Dossier
@@ -100,7 +101,11 @@ def _read(inputs: Sequence[Any], options: dict[str, Any]) -> tuple[Plan, list[Mo
             )
     else:
         labels = [name for name in [general.get("cluster")] if isinstance(name, str) and name not in metrics]
-        implied_layout = build(Layout, {"scores": metrics, "attributes": labels})
+        prediction = prediction_of(rule.get("statistic"))
+        metrics = metrics or (["output"] if prediction else [])
+        implied_layout = build(Layout, {"scores": metrics, "attributes": labels}).for_statistics(
+            dict.fromkeys(metrics, prediction) if prediction else {}, rule.get("truth")
+        )
         models, ignored = read_inputs(inputs, implied_layout, layout, baseline)
         plan = implied_plan(models, metrics, rule, general | {"attributes": layout.attributes, "grades": layout.grades})
     if ignored:

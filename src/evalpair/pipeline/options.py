@@ -30,6 +30,7 @@ def sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
         dict.fromkeys(Metric.model_fields, rule)
         | dict.fromkeys(Plan.model_fields, general)
         | dict.fromkeys(Layout.model_fields, reading)
+        | {"truth": rule}
     )
     homes = {key: home for key, home in homes.items() if key not in _FIXED}
     for key, value in options.items():
@@ -41,6 +42,8 @@ def sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
             )
             raise PlanError(f"Unknown option '{key}'.{fix}")
         homes.get(key, reading)[key] = value
+    if isinstance(rule.get("truth"), os.PathLike):
+        rule["truth"] = os.fspath(rule["truth"])
     if "id" in reading:
         reading["columns"] = {**reading.get("columns", {}), "id": reading.pop("id")}
     return reading, general, rule

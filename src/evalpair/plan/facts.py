@@ -11,7 +11,7 @@ from evalpair.plan.stored import Fields
 
 _PLAN_FACTS = ("columns", "statuses", "grades", "attributes", "derive", "absent")
 _RULE_FACTS = {
-    "metrics": ("direction", "range", "statistic", "missing_values"),
+    "metrics": ("direction", "range", "statistic", "truth", "per", "positive", "missing_values"),
     "stop_rules": ("datasets", "severe", "safe"),
 }
 
@@ -30,7 +30,10 @@ def has_the_rule_of(plan: Plan, earlier: Plan) -> bool:
 
 def facts_that_sway_intervals(plan: Plan) -> object:
     gates = [gate for gate in plan.metrics if gate.is_gate]
-    of_gates = {(gate.name, gate.range, gate.statistic or "mean", *gate.missing_values) for gate in gates}
+    of_gates = {
+        (gate.name, gate.range, gate.statistic or "mean", gate.truth, gate.per, gate.positive, *gate.missing_values)
+        for gate in gates
+    }
     return plan.derive, plan.grades, of_gates
 
 

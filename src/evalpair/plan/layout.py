@@ -9,6 +9,14 @@ from evalpair.plan.documents import Document, Names, Number, Text
 Status = Literal["ok", "error", "timeout", "ungraded", "pending"]
 # Any other format is the output of a harness.
 TABLE_FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "memory")
+Prediction = Literal["classes", "text"]
+
+
+def prediction_of(statistic: str | None) -> Prediction | None:
+    """What a statistic's column holds, where that isn't numbers."""
+    if (statistic or "").lower() in ("bleu", "chrf", "wer", "cer"):
+        return "text"
+    return "classes" if (statistic or "").lower() in ("accuracy", "f1", "macro_f1", "precision", "recall") else None
 
 
 class Columns(Document):
@@ -39,6 +47,10 @@ class Layout(Document):
     columns: Columns = Field(default_factory=Columns, description="Columns by role.")
     scores: Names = Field(default=[], description="Columns that must hold scores. Default: all that mostly do.")
     attributes: Names = Field(default=[], description="Columns that are labels, however they look.")
+    predictions: dict[str, Prediction] = Field(
+        default={}, description="Columns of the model's classes or text, kept whole for a statistic."
+    )
+    truth: Text | None = Field(default=None, description="The column of right answers, or the file that holds them.")
     statuses: dict[str, Status] = Field(default={}, description="What the file's own status words mean.")
     grades: dict[str, Number] = Field(default={}, description="The score that each of the file's own words stands for.")
     settings: dict[str, str] = Field(default={}, description="What the run was made with, such as judge or threshold.")
@@ -67,6 +79,10 @@ class Layout(Document):
     @classmethod
     def _one_or_several(cls, sheet: str | list[str] | None) -> str | list[str] | None:
         return next(iter(sheet), None) if isinstance(sheet, list) and len(sheet) < 2 else sheet
+
+    def for_statistics(self, predictions: dict[str, Prediction], truth: str | None) -> "Layout":
+        given = {"predictions": predictions, "truth": truth}
+        return self.overridden_by(Layout.model_validate({key: value for key, value in given.items() if value}))
 
     def overridden_by(self, other: "Layout") -> "Layout":
         merged: dict[str, Any] = self.model_dump(exclude_unset=True)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from evalpair.plan.documents import Document, Label, Names, Number, Positive, Text
+from evalpair.plan.layout import Prediction, prediction_of
 
 Direction = Literal["higher", "lower"]
 Test = Literal["non_inferiority", "superiority", "equivalence", "monitor"]
@@ -29,7 +30,15 @@ class Metric(Document):
     datasets: Names = Field(
         default=[], description="Names, patterns or harness groups. Default: every baseline dataset with this metric."
     )
-    statistic: Text | None = Field(default=None, description="What to compute from the scores. Default: `mean`.")
+    statistic: Text | None = Field(default=None, description="What to compute from the column. Default: `mean`.")
+    truth: Text | None = Field(
+        default=None, description="The column of right answers, or the file of references or of qrels."
+    )
+    positive: Label | None = Field(default=None, description="The positive class, where the truth isn't 0 and 1.")
+    per: Text | None = Field(default=None, description="For `ratio`: the column whose total is the denominator.")
+    tokenize: Literal["13a", "intl", "zh", "char", "none"] | None = Field(
+        default=None, description="For `bleu`: sacrebleu's tokenizer. Default: `13a`."
+    )
     direction: Direction | None = Field(
         default=None, description="Which way is better. Required unless the harness says, or the name is a known score."
     )
@@ -88,6 +97,10 @@ class Metric(Document):
         return self.name.casefold() in ("cost", "latency", "tokens") or self.relative_limit is not None
 
     @property
+    def prediction(self) -> Prediction | None:
+        return prediction_of(self.statistic)
+
+    @property
     def own_limit(self) -> float | None:
         return self.floor if self.floor is not None else self.ceiling
 
@@ -129,6 +142,9 @@ class Metric(Document):
             "superiority": ("gain", "relative_gain"),
             "monitor": (),
         }[self.test]
+        for key, owner in (("per", "ratio"), ("tokenize", "bleu")):
+            if getattr(self, key) and (self.statistic or "").lower() != owner:
+                raise ValueError(f"{key} has a meaning only with statistic {owner}")
         if len(given) > 1:
             raise ValueError(f"{' and '.join(given)} exclude each other. Keep one")
         if given and given[0] not in allowed:

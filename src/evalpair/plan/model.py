@@ -152,14 +152,18 @@ class Plan(Document):
     def layout(self) -> Layout:
         """What the plan says about reading files."""
         scores = [metric.name for metric in self.metrics]
-        return Layout(
+        layout = Layout(
             columns=self.columns, statuses=self.statuses, grades=self.grades, attributes=self.attributes, scores=scores
         )
+        predictions = {metric.name: metric.prediction for metric in self.metrics if metric.prediction}
+        return layout.for_statistics(predictions, next((metric.truth for metric in self.metrics if metric.truth), None))
 
     @property
     def named_columns(self) -> list[str]:
         """The columns that the plan gives a meaning to."""
-        of_metrics = [name for rule in self.metrics for name in (rule.name, rule.cluster, *rule.slice)]
+        of_metrics = [
+            name for rule in self.metrics for name in (rule.name, rule.cluster, rule.truth, rule.per, *rule.slice)
+        ]
         others = [
             self.cluster,
             self.success,

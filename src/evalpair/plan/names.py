@@ -23,3 +23,11 @@ def is_quality_score(name: str) -> bool:
 
 def speaks_of_failure(name: str) -> bool:
     return bool(_FAILURE.search(name))
+
+
+def metric_title(column: str, statistic: str | None) -> str:
+    """What people are shown. A mean of sentences' BLEU is not the corpus's BLEU, and mustn't be read as it."""
+    statistic = (statistic or "mean").lower()
+    if statistic == "mean":
+        return f"mean sentence {column}" if column.lower() in ("bleu", "chrf", "wer", "cer") else column
+    return statistic if column.lower() in ("output", statistic) else f"{statistic} of {column}"

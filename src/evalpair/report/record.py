@@ -27,6 +27,7 @@ _INTERVALS = {
     "gaffke": "Gaffke's bound, which allows for one more item at the worst end of the range",
     "estimated": "estimated from the sample, assuming that no unseen item is far worse than those seen",
     "distribution_free": "a distribution-free bound, which holds for new clusters too",
+    "order_statistics": "each model's order statistics, joined by their correlation",
     # Stored results of 0.1.0 name these two.
     "score": "Tango's score interval, widened for clusters",
     "t_bootstrap_score": "the cluster t bound, widened by the bootstrap-t and score bounds",

@@ -83,6 +83,9 @@ class ResultRow(ResultColumns, total=False):
     total_delta: Annotated[float | None, "After a promotion, the candidate minus the plan's first baseline."]
     total_ci_low: Annotated[float | None, "The interval for `total_delta`."]
     total_ci_high: Annotated[float | None, "The interval for `total_delta`."]
+    run_variance_share: Annotated[
+        float | None, "With several runs, the share of `delta`'s variance that is between them. The rest is the units'."
+    ]
 
 
 class CheckRow(ComparisonColumns, total=False):

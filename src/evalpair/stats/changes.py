@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,32 +75,51 @@ def quantile_change(
         raise ValueError(f"q must be between 0 and 1, not {q}")
     first = as_scores(baseline, "baseline")
     sides = first, as_scores(candidate, "candidate", first.size)
-    n = first.size
+    before, after = (quantile_bounds(side, clusters, q, alpha) for side in sides)
+    correlation = _correlation(before, after)
+    low, high = _difference(before[:3], after[:3], correlation)
+    if low == high:
+        return Change(before.value, after.value)
+    logs = [[math.log(end) if end > 0 else math.nan for end in side[:3]] for side in (before, after)]
+    log_low, log_high = _difference(logs[0], logs[1], correlation)
+    return Change(before.value, after.value, low, high, math.expm1(log_low), math.expm1(log_high))
+
+
+class QuantileBounds(NamedTuple):
+    """An end is NaN where the quantile may lie beyond the sample's finite values."""
+
+    low: float
+    value: float
+    high: float
+    influence: Floats  # each cluster's, on the share of values below the quantile
+    variance: float  # of that share
+    n_units: int
+
+
+def quantile_bounds(values: Floats, clusters: ArrayLike | None, q: float, alpha: float) -> QuantileBounds:
+    n, finite = values.size, values[np.isfinite(values)]
     codes = cluster_codes(clusters, n)
     sizes = cluster_sizes(codes, n)
-    values = [float(np.quantile(side, q)) for side in sides]
+    value = float(np.quantile(np.clip(values, finite.min(), finite.max()), q))
     if sizes.size == 1:
-        return Change(*values)
+        return QuantileBounds(math.nan, value, math.nan, np.zeros(1), 1.0, n)
+    below = (values <= value).astype(np.float64)
+    influence = (cluster_totals(below, codes) - sizes * below.mean()) / (n - sizes)
+    variance = max(total(np.square(influence)), q * (1 - q) / n)
+    low, high = _order_statistics(values, q, _critical_value(sizes, alpha) * math.sqrt(variance), alpha)
+    low = math.nan if low == -math.inf else float(np.minimum(low, finite.max()))
+    high = math.nan if high == math.inf else float(np.maximum(high, finite.min()))
+    return QuantileBounds(low, value, high, influence, variance, n)
 
-    t = _critical_value(sizes, alpha)
-    estimates, influences, variances = [], [], []
-    for side, value in zip(sides, values, strict=True):
-        below = (side <= value).astype(np.float64)
-        influence = (cluster_totals(below, codes) - sizes * below.mean()) / (n - sizes)
-        variance = max(total(np.square(influence)), q * (1 - q) / n)
-        low, high = _order_statistics(side, q, t * math.sqrt(variance), alpha)
-        estimates.append((low, value, high))
-        influences.append(influence)
-        variances.append(variance)
+
+def quantile_difference(before: QuantileBounds, after: QuantileBounds) -> Range:
+    return _difference(before[:3], after[:3], _correlation(before, after))
+
+
+def _correlation(before: QuantileBounds, after: QuantileBounds) -> float:
     # Adding 1 / n^2 counts one extra disagreement, so that a few tail units cannot give a correlation of 1.
-    correlation = total(influences[0] * influences[1]) / (math.sqrt(variances[0] * variances[1]) + 1 / n**2)
-
-    low, high = _difference(estimates[0], estimates[1], correlation)
-    if low == high:
-        return Change(*values)
-    logs = [[math.log(end) if end > 0 else math.nan for end in estimate] for estimate in estimates]
-    log_low, log_high = _difference(logs[0], logs[1], correlation)
-    return Change(values[0], values[1], low, high, math.expm1(log_low), math.expm1(log_high))
+    spread = math.sqrt(before.variance * after.variance) + 1 / (before.n_units * after.n_units)
+    return total(before.influence * after.influence) / spread
 
 
 def _ratio(top: Floats, bottom: Floats, codes: Integers | None) -> tuple[float, Floats | None]:

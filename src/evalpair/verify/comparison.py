@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evalpair.plan import Metric, Plan, StopRule
+from evalpair.plan.names import metric_title
 from evalpair.rows.keys import ComparisonColumns, ComparisonKey
 from evalpair.verify.datasets import AlignedDataset
 from evalpair.verify.findings import Finding
@@ -72,7 +73,7 @@ class Verified:
     def name(self, rule: Metric, dataset: str | None) -> str:
         """What sentences call a metric. The dataset is left out where there is only one."""
         datasets = {pairs.dataset for pairs in self.pairs} | {gate.dataset for gate in self.refused}
-        name = f"{rule.name} on {dataset}" if dataset and len(datasets) > 1 else rule.name
+        name = metric_title(rule.name, rule.statistic) + (f" on {dataset}" if dataset and len(datasets) > 1 else "")
         return f"{name} where {slice_name(rule)}" if rule.slice else name
 
     def without_results(self) -> "Verified":

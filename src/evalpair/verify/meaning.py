@@ -10,16 +10,28 @@ from evalpair.phrases import exact, listing
 from evalpair.plan import Metric
 from evalpair.plan.names import is_quality_score
 from evalpair.run import TRUTH, Floats, Run, find_metric
-from evalpair.stats.statistics import STATISTICS
-from evalpair.verify.findings import Finding
+from evalpair.stats.statistics import STATISTICS, Mean, Statistic, statistic_named
+from evalpair.stats.statistics.function import UserFunction
+from evalpair.stats.statistics.quantile import Quantile
+from evalpair.stats.statistics.text import Bleu
+from evalpair.verify.findings import Finding, MismatchError
 
 MOST_MARKERS, MARKER_FACTOR = 3, 50
 MOST_CLASSES = 20
 
 
+def statistic_of(rule: Metric, dataset: str | None) -> Statistic:
+    if statistic := Bleu(rule.tokenize) if rule.tokenize else statistic_named(rule.statistic or "mean"):
+        return statistic
+    fix = f"The statistics are: {listing(list(STATISTICS), 30)}."
+    raise MismatchError(_question("statistic_unknown", f"There is no statistic '{rule.statistic}'.", fix, dataset))
+
+
 def direction_of(rule: Metric, runs: Sequence[Run]) -> str | None:
     if rule.direction:
         return rule.direction
+    if (statistic := statistic_named(rule.statistic or "mean")) and statistic.direction:
+        return statistic.direction
     if stated := _stated_directions(rule, runs):
         return stated.pop() if len(stated) == 1 else None
     return "higher" if is_quality_score(rule.name) else None
@@ -43,11 +55,16 @@ def direction_findings(rule: Metric, runs: Sequence[Run], dataset: str) -> Itera
 
 def statistic_findings(rule: Metric, runs: Sequence[Run], values: Floats, dataset: str) -> Iterator[Finding]:
     """Beside the right answers, a column of numbers may be the model's predictions, and their mean says nothing."""
-    if rule.statistic and rule.statistic not in STATISTICS:
-        fix = f"The statistics are: {listing(list(STATISTICS), 30)}."
-        yield _question("statistic_unknown", f"There is no statistic '{rule.statistic}'.", fix, dataset)
-    elif rule.statistic and rule.interval == "distribution_free" and not STATISTICS[rule.statistic].averages_scores:
+    statistic = statistic_of(rule, dataset)
+    if rule.interval == "distribution_free" and not isinstance(statistic, Mean):
         yield _question("interval_unavailable", "A distribution-free interval exists only for the mean.", "", dataset)
+    if isinstance(statistic, Quantile | UserFunction) and (rule.weighting == "cluster" or rule.pool == "equal"):
+        yield _question(
+            "weights_unavailable", f"{rule.statistic} gives each unit one weight.", "Pool by unit.", dataset
+        )
+    if statistic.direction and rule.direction not in (None, statistic.direction):
+        problem = f"For {rule.statistic}, {statistic.direction} is better."
+        yield _question("direction_needed", problem, "Remove the direction.", dataset)
     may_be_a_prediction = not is_quality_score(rule.name) or (
         rule.name.casefold() == "score" and not np.isin(values, (0, 1)).all()
     )
@@ -94,5 +111,5 @@ def _stated_directions(rule: Metric, runs: Sequence[Run]) -> set[str]:
     return {run.directions[name] for run in runs if (name := find_metric(rule.name, run.directions))}
 
 
-def _question(code: str, problem: str, fix: str, dataset: str) -> Finding:
+def _question(code: str, problem: str, fix: str, dataset: str | None) -> Finding:
     return Finding(code, "error", f"{problem} {fix}".strip(), dataset, blames_plan=True, next_step=fix or None)

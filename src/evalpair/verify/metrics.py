@@ -7,17 +7,18 @@ import pyarrow.compute as pc
 
 from evalpair.phrases import number
 from evalpair.plan import Metric, Plan
-from evalpair.run import APPLIES, OK, Floats, Indices, Score
-from evalpair.stats.statistics import STATISTICS
+from evalpair.run import APPLIES, OK, Indices, Score
+from evalpair.stats.statistics import Mean, Statistic
 from evalpair.verify.clusters import absent_attribute, cluster_units
 from evalpair.verify.datasets import AlignedDataset
 from evalpair.verify.findings import Finding, MismatchError, plan_error
 from evalpair.verify.grading import regrading
-from evalpair.verify.meaning import direction_findings, direction_of, marker_findings, statistic_findings
+from evalpair.verify.meaning import direction_findings, direction_of, marker_findings, statistic_findings, statistic_of
 from evalpair.verify.merged import MergedRuns
 from evalpair.verify.pairs import DatasetPart, PairedScores, UnitScores
+from evalpair.verify.samples import Columns, samples_of
 from evalpair.verify.scales import assumed_range, known_range, limit_findings, scale_findings
-from evalpair.verify.scores import require_score, score_of
+from evalpair.verify.scores import score_of
 from evalpair.verify.whole_runs import whole_runs_of
 
 
@@ -38,37 +39,32 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
     values = np.concatenate(scores)
     runs_by_side = [[run for aligned in datasets for run in aligned.sides[side].runs] for side in (0, 1)]
     runs = [*runs_by_side[0], *runs_by_side[1]]
-    value_range = known_range(rule, runs, values)
-    pass_fail = value_range in (None, (0, 1)) and not rule.is_resource and bool(np.all((values == 0) | (values == 1)))
+    statistic, direction = statistic_of(rule, name), direction_of(rule, runs)
+    is_mean = isinstance(statistic, Mean)
+    value_range = known_range(rule, runs, values) if is_mean else None
+    may_be_pass_fail = is_mean and value_range in (None, (0, 1)) and not rule.is_resource
+    pass_fail = may_be_pass_fail and bool(np.all((values == 0) | (values == 1)))
     value_range = (0.0, 1.0) if pass_fail else value_range
-    direction = direction_of(rule, runs)
 
     # Every open question is asked at once.
-    found = [
-        *direction_findings(rule, runs, name),
-        *statistic_findings(rule, runs, values, name),
-        *(() if value_range else marker_findings(rule, values, name)),
-        *scale_findings(rule, runs_by_side, scores, value_range, name),
-        *limit_findings(rule, value_range, values, name),
-        *(
-            finding
-            for aligned in datasets
-            if direction == "higher" and rule.is_gate
-            for finding in regrading(plan, rule.name, aligned)
-        ),
-    ]
+    found = [*direction_findings(rule, runs, name), *statistic_findings(rule, runs, values, name)]
+    if statistic.reads in ("scores", "ratio"):  # the others read a ranking or labels, whose scale doesn't matter
+        found += () if value_range or rule.range else marker_findings(rule, values, name)
+        found += scale_findings(rule, runs_by_side, scores, value_range, name) if statistic.reads == "scores" else ()
+    found += limit_findings(rule, value_range or _typical_scale(statistic), values, name)
+    if is_mean and direction == "higher" and rule.is_gate:
+        found += (finding for aligned in datasets for finding in regrading(plan, rule.name, aligned))
     if errors := [finding for finding in found if finding.severity == "error"]:
         raise MismatchError(*errors)
     findings += found
     assert direction
-    assumed = None if value_range else assumed_range(rule, direction, values)
+    assumed = assumed_range(rule, direction, values) if is_mean and not value_range else None
     has_a_limit = rule.largest_margin or rule.gain or rule.own_limit is not None
     if assumed and (has_a_limit or baseline.missing.any() or candidate.missing.any()):
         message = f"{rule.name} has no declared range, so it is taken to run from 0 to {number(assumed[1])}."
         findings.append(Finding("range_assumed", "info", f"{message} Declare its `range` if it has another.", name))
-    statistic = STATISTICS[rule.statistic or "mean"]
+    samples = () if is_mean else samples_of(Columns(rule, statistic, name, parts, rows), findings)
     cluster_by, clusters, labels = cluster_units(rule.cluster or plan.cluster, parts, findings)
-    columns = [{column: _further_column(column, parts, side) for column in statistic.columns} for side in (0, 1)]
     return PairedScores(
         rule=rule,
         dataset=name,
@@ -82,11 +78,15 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
         cluster_by=cluster_by,
         clusters=clusters,
         cluster_labels=labels,
-        whole_runs=[runs for side in (0, 1) for runs in whole_runs_of(parts, side, *rows[side])],
+        whole_runs=[runs for side in (0, 1) if is_mean for runs in whole_runs_of(parts, side, *rows[side])],
         statistic=statistic,
-        baseline_columns=columns[0],
-        candidate_columns=columns[1],
+        samples=samples,
     )
+
+
+def _typical_scale(statistic: Statistic) -> tuple[float, float] | None:
+    """What a margin or a floor is checked against. An error rate can pass 1, but a limit that does is a percentage."""
+    return (0.0, 1.0) if statistic.scale == (0, np.inf) else statistic.scale
 
 
 def slice_name(rule: Metric) -> str | None:
@@ -99,17 +99,6 @@ def _where_it_applies(rule: Metric, datasets: Sequence[AlignedDataset]) -> Metri
     if all(any(marker in side.attribute_names for side in aligned.sides) for aligned in datasets):
         return rule.model_copy(update={"slice": {**rule.slice, marker: "true"}})
     return rule
-
-
-def _further_column(column: str, parts: Sequence[DatasetPart], side: int) -> Floats:
-    means = []
-    for part in parts:
-        runs = part.aligned.sides[side]
-        scores = UnitScores.of(require_score(column, part.aligned, runs), runs.repeats)
-        message = f"{runs.model} has no {column} for {{units}}, and the statistic needs it. Fill it in."
-        part.aligned.refuse("column_incomplete", scores.missing > 0, message)
-        means.append(scores.means if part.keep is None else scores.means[part.keep])
-    return np.concatenate(means)
 
 
 def _rows_of_side(

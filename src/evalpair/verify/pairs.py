@@ -1,6 +1,6 @@
 """One metric's paired units, over one dataset or a pool: all that the statistics get to see."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from evalpair.hashing import digest
 from evalpair.plan import Metric
 from evalpair.rows.keys import STATUSES
 from evalpair.run import OK, TEXT, TIMEOUT, Codes, Floats, Indices, Score, hash_numbers, hash_text
-from evalpair.stats.statistics import Statistic
+from evalpair.stats.statistics import Sample, Statistic
 from evalpair.verify.datasets import AlignedDataset
 
 Mask = NDArray[np.bool_]
@@ -73,6 +73,14 @@ class WholeRuns:
     applies: Mask  # the units of the datasets that these runs are of
 
 
+@dataclass(frozen=True)
+class ModelSamples:
+    """What a statistic other than the mean reads of one model, run by run."""
+
+    runs: Sequence[Sample]
+    run_names: list[str]
+
+
 @dataclass(frozen=True, eq=False)
 class PairedScores:
     rule: Metric
@@ -89,12 +97,14 @@ class PairedScores:
     cluster_labels: pa.Array | None
     whole_runs: Sequence[WholeRuns]
     statistic: Statistic
-    # The further columns that the statistic needs, with a value for each unit.
-    baseline_columns: Mapping[str, Floats]
-    candidate_columns: Mapping[str, Floats]
+    samples: Sequence[ModelSamples]  # the baseline's and the candidate's; none for the mean
 
     def __len__(self) -> int:
         return len(self.baseline.means)
+
+    @property
+    def is_mean(self) -> bool:
+        return not self.samples
 
     @property
     def sign(self) -> int:
@@ -138,7 +148,7 @@ class PairedScores:
     @cached_property
     def evidence_hash(self) -> str:
         arrays = [values for side in (self.baseline, self.candidate) for values in (side.means, side.missing)]
-        arrays += [*self.baseline_columns.values(), *self.candidate_columns.values()]
+        arrays += [column for model in self.samples for run in model.runs for column in run.columns.values()]
         return digest(
             hash_text(self.unit_ids), hash_numbers(*arrays, *([] if self.clusters is None else [self.clusters]))
         )

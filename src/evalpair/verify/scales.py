@@ -60,7 +60,7 @@ def limit_findings(rule: Metric, value_range: Range | None, values: Floats, data
     def mistake(code: str, message: str) -> Finding:
         return Finding(code, "error", message, dataset, blames_plan=True, next_step=message)
 
-    if rule.range:
+    if rule.range and rule.statistic in (None, "mean"):
         return
     widest = value_range[1] - value_range[0] if value_range else max(1.0, np.abs(values).max(initial=0))
     if rule.largest_margin >= widest:

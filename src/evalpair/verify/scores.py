@@ -38,6 +38,10 @@ def require_score(metric: str, aligned: AlignedDataset, side: MergedRuns) -> Sco
 
 def score_of(rule: Metric, aligned: AlignedDataset, side: MergedRuns, findings: list[Finding]) -> Score:
     score = require_score(rule.name, aligned, side)
+    kinds = {run.units.get(find_metric(rule.name, run.units) or "") for run in side.runs} & {"classes", "text"}
+    if kinds and not rule.prediction:
+        message = f"'{rule.name}' holds the model's {kinds.pop()}. Name a statistic that compares it with the truth."
+        raise plan_error("statistic_needed", message, aligned.dataset)
     unknown = np.isin(score.values, rule.missing_values)
     if rule.is_resource:
         unknown |= (score.values < 0) | _unknown_zeros(rule, score, aligned, side, findings)

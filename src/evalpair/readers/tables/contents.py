@@ -7,6 +7,7 @@ import pyarrow as pa
 from evalpair.errors import InputError
 from evalpair.plan import Layout
 from evalpair.readers.credentials import is_secret
+from evalpair.readers.predictions import stand_in_scores
 from evalpair.readers.tables import numbers
 from evalpair.readers.tables.grades import Grades
 from evalpair.readers.tables.grid import header_name
@@ -30,7 +31,8 @@ def read_columns(rows: Rows, roles: Roles, layout: Layout, units: dict[str, str]
     if CLUSTER in roles.columns:
         found.attributes[CLUSTER] = rows.labels(roles.columns[CLUSTER])
     numeric = {roles.columns[role]: role for role in (COST, LATENCY, "value") if role in roles.columns}
-    taken = roles.taken
+    predictions = {header_name(name): kind for name, kind in layout.predictions.items()}
+    taken = roles.taken | set(predictions)
     others = [name for name in rows.table.column_names if name not in taken]
     wanted, unwanted = {*map(header_name, layout.scores), *numeric}, set(map(header_name, layout.attributes))
     commas = not layout.decimal and any(numbers.marks_decimals_with_commas(rows[name]) for name in [*numeric, *others])
@@ -62,9 +64,12 @@ def read_columns(rows: Rows, roles: Roles, layout: Layout, units: dict[str, str]
         if is_needed or layout.models_from == "columns":
             raise _bad_cell(rows, name, parsed, f" If the column holds labels, say so (--attribute {name}).")
         found.not_compared[name] = f"at {rows.locate(parsed.first_unreadable)} of {rows.source}, {parsed.problem}"
-    for name in roles.truths:
-        with_commas = layout.decimal == "," or commas
-        found.attributes[name] = normalised(rows.labels(name), with_commas)
+    with_commas = layout.decimal == "," or commas
+    for name in (*roles.truths, *(name for name in predictions if name in rows.table.column_names)):
+        is_text = "text" in predictions.values()
+        found.attributes[name] = rows.labels(name) if is_text else normalised(rows.labels(name), with_commas)
+        if kind := predictions.get(name):
+            found.values[name], found.units[name] = stand_in_scores(found.attributes[name], kind), kind
     if roles.truths:
         found.attributes[TRUTH] = found.attributes[roles.truths[0]]
     found.attributes = {name: labels for name, labels in found.attributes.items() if name not in numeric}

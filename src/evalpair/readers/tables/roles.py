@@ -54,6 +54,8 @@ def header_position(lines: Sequence[Sequence[str]], layout: Layout) -> int | Non
 def assign_roles(source: str, headers: Collection[str], layout: Layout) -> Roles:
     """The roles that the header settles."""
     named = {role: header_name(name) for role, name in layout.columns if role != "id" and name}
+    if layout.truth:
+        named["truth"] = header_name(layout.truth)
     ids = [header_name(name) for name in layout.columns.id or []]
     for role, name in [*(("id", name) for name in ids), *named.items()]:
         if name not in headers:
@@ -90,7 +92,11 @@ def settle_roles(rows: Rows, roles: Roles, layout: Layout) -> Roles:
         errors = []
     grades = Grades(layout.grades)
     gradable = [roles.columns["value"]] if roles.is_long else [name for name in free if name not in errors]
-    graded = [name for name in gradable if layout.grades and grades.occur_in(rows.labels(name))]
+    graded = [
+        name
+        for name in gradable
+        if name not in map(header_name, layout.predictions) and layout.grades and grades.occur_in(rows.labels(name))
+    ]
     truths = [name for name in TRUTH_NAMES if name in unclaimed and name not in graded]
     declared = {role: [roles.columns[role]] if role in roles.columns else [] for role in _FOUND_BY_CONTENT}
     return replace(roles, errors=declared["error"] + errors, truths=declared["truth"] + truths, graded=graded)

@@ -24,6 +24,7 @@ from evalpair.readers.tables.roles import Roles, assign_roles, id_question, sett
 from evalpair.readers.tables.rows import Rows
 from evalpair.readers.tables.statuses import parse_statuses, status_question
 from evalpair.readers.tables.totals import refuse_totals
+from evalpair.readers.tables.truths import TRUTH_NAMES
 from evalpair.run import ERROR, OK, RESOURCES, TEXT, UNGRADED, Codes, Indices, Run, Score, find_name
 
 _LABEL_ROLES = ("repeat", "fingerprint", "status", "metric", "model", "dataset")
@@ -55,6 +56,9 @@ def read_grid(grid: Grid, layout: Layout, dataset: str, format: str) -> list[Run
 
 def _fetch(grid: Grid, roles: Roles, layout: Layout) -> Rows:
     labels = {*roles.ids, *roles.possible_ids, *(roles.columns[role] for role in _LABEL_ROLES if role in roles.columns)}
+    labels |= set(map(header_name, layout.predictions))
+    if layout.predictions:  # a label is kept whole
+        labels |= {roles.columns.get("truth", ""), *TRUTH_NAMES}
     texts: dict[str, str] = {role: roles.columns[role] for role in ("input", "output") if role in roles.columns}
     rows = Rows(grid.fetch(labels, texts, layout.excerpt_length), grid.source, grid.locate)
     if not len(rows.table):
@@ -113,6 +117,8 @@ def _read_run(grid: Grid, rows: Rows, roles: Roles, layout: Layout, **about: str
     items |= {
         role: rows[name] for role, name in roles.columns.items() if role in ("repeat", "fingerprint", "input", "output")
     }
+    for name in [name for name in map(header_name, layout.predictions) if name in rows.table.column_names][:1]:
+        items["output"] = pc.utf8_slice_codeunits(items.get("output", rows[name]), 0, layout.excerpt_length)
     if "input" in items:
         items["input_hash"] = rows[INPUT_HASH]
     found = read_columns(rows, roles, layout, grid.units)
@@ -135,7 +141,9 @@ def _no_scores(rows: Rows, roles: Roles) -> InputError:
         "no column holds scores. Add one with numbers, pass/fail or true/false, "
         "or give each grade word a score (--grade WORD=NUMBER)."
     )
-    if roles.truths:
+    if "output" in roles.columns and roles.truths:
+        problem += " To score the outputs against the right answers, give a --statistic such as accuracy, bleu or wer."
+    elif roles.truths:
         name = roles.truths[0]
         problem += f" Column '{name}' is read as the right answer; if it is the score, give --metric {name}."
     return InputError(rows.source, problem)
