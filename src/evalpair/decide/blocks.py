@@ -10,7 +10,6 @@ class Block(StrEnum):
     MISSING_RESULTS = auto()
     UNDECLARED_CLUSTER = auto()
     ONE_CLUSTER = auto()
-    TOO_LITTLE_DATA = "too_little_data"
     TOO_LITTLE_DATA = auto()
     NO_RESULTS = auto()
     # Something must be supplied or said before a gate can be judged.
