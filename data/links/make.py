@@ -52,11 +52,6 @@ def scored_pairs(scorer, split_seed, negative_seed):
             )
 
 
-def auc(rows):
-    links, others = ([row[-1] for row in rows if row[-2] == is_link] for is_link in (True, False))
-    return sum((a > b) + (a == b) / 2 for a in links for b in others) / (len(links) * len(others))
-
-
 def write(path, header, rows):
     path.parent.mkdir(exist_ok=True)
     with path.open("w", newline="") as stream:
@@ -65,18 +60,29 @@ def write(path, header, rows):
 
 def write_edges(name, scorer, negative_seed=1, threshold=THRESHOLD):
     rows = [
-        (component, a, b, "link" if is_link else "non-link", int((score >= threshold) == is_link))
+        (component, a, b, int(is_link), round(score, 4), int(score >= threshold))
         for component, a, b, is_link, score in scored_pairs(scorer, 1, negative_seed)
     ]
-    write(HERE / "edges" / f"{name}.csv", ("component", "source", "target", "truth", "correct"), rows)
+    write(HERE / "edges" / f"{name}.csv", ("component", "source", "target", "label", "score", "prediction"), rows)
     settings = f"settings:\n  negative_sample: seed-{negative_seed}\n  threshold: {threshold}\n"
     (HERE / "edges" / f"{name}.evalpair.yaml").write_text(settings)
+
+
+def write_seeds(name, scorer):
+    """Stands in for five trained models: each seed adds its own amount of noise to the scores of one test set."""
+    rows, pairs = [], list(scored_pairs(scorer, 1, 1))
+    for seed in range(1, 6):
+        rng = random.Random(f"{name} {seed}")
+        noise = 0.12 * (seed - 1)
+        rows += [
+            (group, a, b, int(link), seed, round(rng.gauss(score, noise), 4)) for group, a, b, link, score in pairs
+        ]
+    write(HERE / "seeds" / f"{name}.csv", ("component", "source", "target", "label", "seed", "score"), rows)
 
 
 if __name__ == "__main__":
     for name, scorer in SCORERS.items():
         write_edges(name, scorer)
-        aucs = [(seed, round(auc(list(scored_pairs(scorer, seed, seed))), 4)) for seed in range(1, 6)]
-        write(HERE / "seeds" / f"{name}.csv", ("seed", "auc"), aucs)
+        write_seeds(name, scorer)
     write_edges("other-negatives", SCORERS["adamic-adar"], negative_seed=2)
     write_edges("other-threshold", SCORERS["adamic-adar"], threshold=0.5)

@@ -17,7 +17,12 @@ from evalpair.rows.keys import FAIL, INCONCLUSIVE, NOT_COMPARABLE, PASS
 from evalpair.verify import Verified
 
 GATES_DESCRIBED = 3
-_MEASURES = {"cost_per_success": "cost per success", "cost_mean": "mean cost", "latency_mean": "mean latency"}
+_MEASURES = {
+    "cost_per_success": "cost per success",
+    "cost_mean": "mean cost",
+    "latency_mean": "mean latency",
+    "latency_p95": "p95 latency",
+}
 
 
 def summarize(decided: Decided, costs: Sequence[CostRow]) -> str:
@@ -203,9 +208,11 @@ def _savings(costs: Sequence[CostRow]) -> Iterator[str]:
             moved = f"{percent(abs(change))} {'lower' if change < 0 else 'higher'}" if change else "unchanged"
             unknown = row["baseline_unknown"] or row["candidate_unknown"]
             known = f" (on the {count(row['n_units'], 'unit')} where it is known)" if unknown else ""
-            parts.setdefault(resource, f"{_MEASURES[row['measure']]} is {moved}{known}")
+            parts.setdefault(
+                row["measure"] if resource == "latency" else resource, f"{_MEASURES[row['measure']]} is {moved}{known}"
+            )
     if parts:
-        yield " and ".join(parts.values()).capitalize() + "."
+        yield listing(list(parts.values())).capitalize() + "."
 
 
 def _caveats(plan: Plan, decision: str, gates: Sequence[Gate], standing: Standing) -> Iterator[str]:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import cast
 
 from evalpair.phrases import distinct_pair, exact, listing, number, percent, span
+from evalpair.plan.names import metric_title
 from evalpair.report.comparison_rows import ComparisonRows
 from evalpair.rows.comparison import CostRow, GateRow, QueueRow, ResultRow, SensitivityRow, SliceRow
 from evalpair.rows.ledger import SignedDecisionRow
@@ -55,7 +56,7 @@ def p_value_text(p_value: float | None, alpha: float) -> str:
 
 
 def result_name(row: ResultRow) -> str:
-    return row["metric"] + (f" [{row['slice']}]" if row["slice"] else "")
+    return metric_title(row["metric"], row["statistic"]) + (f" [{row['slice']}]" if row["slice"] else "")
 
 
 def result_title(row: ResultRow) -> str:

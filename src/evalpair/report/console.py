@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalpair.phrases import listing, number
+from evalpair.phrases import listing, number, percent
 from evalpair.report.cells import DECISION_LABELS, by_comparison, result_cells, result_title, slice_cells
 from evalpair.report.comparison_rows import ComparisonRows, rows_of_result
 from evalpair.report.terminal import say, show_table
@@ -69,6 +69,10 @@ def _result_notes(views: ComparisonRows) -> list[str]:
             notes.append(
                 f"missing ({row['metric']} on {row['dataset']}): {row['n_missing']:,} of the units lack a result "
                 f"on one side or both; the treatment shown is {row['on_missing']}."
+            )
+        if share := row["run_variance_share"]:
+            notes.append(
+                f"variance ({titles[row['result_id']]}): {percent(share)} is between runs, and the rest between units."
             )
     if len(views["results"]) == 1 and (row := views["results"][0])["both_pass"] is not None:
         notes.append(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
+from evalpair.plan.names import metric_title
 from evalpair.report.canvas import INK, LIMIT_DASHES, MARKS, MUTED, as_svg, axes, label
 from evalpair.report.cells import interval_of, limit_text, result_cells
 from evalpair.report.comparison_rows import rows_of_result
@@ -39,12 +40,14 @@ def forest(dossier: Dossier, results: Sequence[ResultRow], *, narrow: bool) -> A
             abs(end or 0) for end in (row["delta"], row["ci_low"], row["ci_high"], row["limit_low"], row["limit_high"])
         ]
         ends += [abs(end) for other in treatments for end in (other["ci_low"], other["ci_high"])]
-        extent[row["metric"]] = max(extent.get(row["metric"], 0), *ends)
+        metric = metric_title(row["metric"], row["statistic"])
+        extent[metric] = max(extent.get(metric, 0), *ends)
     for line, row, treatments in zip(lines, results, others, strict=True):
-        scale = (1 if row["direction"] == "higher" else -1) / (extent[row["metric"]] or 1)
+        metric = metric_title(row["metric"], row["statistic"])
+        scale = (1 if row["direction"] == "higher" else -1) / (extent[metric] or 1)
         _draw_bars(plot, line, scale, row, treatments, dossier.status(row))
         numbers, verdict = f"{result_cells(row)['delta']}  {interval_of(row)}", _verdict(dossier, row)
-        metric = label(row["metric"], LONGEST_NAME)
+        metric = label(metric, LONGEST_NAME)
         dataset = row["dataset"] if has_several_datasets else None
         scope = label(", ".join(filter(None, [dataset, row["slice"]])), LONGEST_NAME + 10)
         if narrow:

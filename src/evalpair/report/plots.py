@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from evalpair.phrases import number
+from evalpair.plan.names import metric_title
 from evalpair.report.canvas import BLUE, FAINT, INK, LIMIT_DASHES, MARKS, MUTED, RED, as_svg, axes, label
 from evalpair.report.cells import DECISION_LABELS
 from evalpair.rows.comparison import (
@@ -83,7 +84,7 @@ def cost_against_quality(cost: CostRow, result: ResultRow) -> Axes:
     plot.set(
         xlim=(0, 1.3 * widest),
         xlabel=f"{cost['measure'].replace('_', ' ')} on {label(cost['dataset'], 24)}",
-        ylabel=label(result["metric"], 26),
+        ylabel=label(metric_title(result["metric"], result["statistic"]), 26),
     )
     return plot
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from evalpair.phrases import count, exact, listing, number, percent
 from evalpair.plan import Metric
+from evalpair.plan.names import metric_title
 from evalpair.report.cells import (
     interval_of,
     requirement,
@@ -92,7 +93,7 @@ def _metric(rule: Metric, results: Sequence[ResultRow]) -> str:
     direction = next((row["direction"] for row in results if row["metric"] == rule.name), rule.direction)
     scale = f", from {exact(rule.range[0])} to {exact(rule.range[1])}" if rule.range else ""
     better = f"{direction} is better" if direction else f"direction {UNSTATED}"
-    return f"{rule.name}: {better}; units {rule.units or UNSTATED}{scale}"
+    return f"{metric_title(rule.name, rule.statistic)}: {better}; units {rule.units or UNSTATED}{scale}"
 
 
 def _margin(rule: Metric) -> str:
@@ -103,7 +104,7 @@ def _margin(rule: Metric) -> str:
     scope = "".join(f" where {name}={value}" for name, value in rule.slice.items())
     pooling = {"unit": ", pooled by unit", "equal": ", pooled equally", None: ""}[rule.pool]
     reason = f" Reason: {rule.reason}" if rule.reason else ""
-    return f"{rule.name}{scope}: {rule.test}{threshold}{pooling}.{reason}"
+    return f"{metric_title(rule.name, rule.statistic)}{scope}: {rule.test}{threshold}{pooling}.{reason}"
 
 
 def _floors(dossier: Dossier) -> Iterator[str]:
