@@ -25,6 +25,8 @@ COST, LATENCY, CLUSTER, TRUTH = "cost", "latency", "cluster", "truth"
 # What a run spent. These are compared only when asked for, and never count as pass/fail.
 RESOURCES = (COST, LATENCY, "tokens")
 APPLIES = "applies."  # with a metric's name, the attribute that marks the units that a harness scores it on
+STATISTIC = "statistic."  # with a metric's name, the setting that says what its harness computes from it
+PER, TRUTH_OF = "per.", "truth."  # with a metric's name, the score and the attribute that its statistic also reads
 
 TEXT = pa.large_string()
 ITEMS = pa.schema(
@@ -82,6 +84,17 @@ class Run:
         if metric in self.scores:
             return self.scores[metric]
         return Score(np.full(len(self.items), np.nan), np.full(len(self.items), UNGRADED, np.int8))
+
+    @cached_property
+    def statistics(self) -> dict[str, str]:
+        """The metrics that the harness doesn't average, each with what it computes instead."""
+        stated = {name: self.settings.get(STATISTIC + name) for name in self.scores}
+        return {name: statistic for name, statistic in stated.items() if statistic}
+
+    @cached_property
+    def helper_columns(self) -> set[str]:
+        """The names of columns that only serve those statistics, and are neither metrics nor labels."""
+        return {prefix + name for name in self.statistics for prefix in (PER, TRUTH_OF)}
 
     @cached_property
     def units_hash(self) -> str:

@@ -150,9 +150,9 @@ def test_a_headline_that_is_no_mean_leaves_the_choice_to_the_user(tmp_path):
 
 
 def test_other_reducers_and_ratios_cannot_be_judged(tmp_path):
-    totals = [inspect_total(reducer="pass_k_2", accuracy=1)]
+    totals = [inspect_total(reducer="at_least_2", accuracy=1)]
     path = inspect_log(tmp_path / "log.json", SAMPLES, results={"scores": totals})
-    assert "pass_k_2" in only_run(path).unjudgeable["match"]
+    assert "at_least_2" in only_run(path).unjudgeable["match"]
     counts = [{"followed": 1, "asked": 1}, {"followed": 1, "asked": 3}]
     assert [*only_run(log_of(tmp_path, counts, inspect_total(share=0.5))).unjudgeable] == ["match/share"]
 

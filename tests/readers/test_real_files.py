@@ -37,16 +37,9 @@ def test_lm_eval_totals(shared):
         elif metric == "perplexity,none":
             assert np.exp(chosen[0].scores["log_perplexity"].values.mean()) == pytest.approx(total["reported"])
         elif find_metric(metric, chosen[0].unjudgeable):
-            assert metric.split(",")[0] in (
-                "word_perplexity",
-                "byte_perplexity",
-                "bits_per_byte",
-                "bleu",
-                "chrf",
-                "ter",
-                "f1",
-                "mcc",
-            )
+            assert metric.split(",")[0] in ("ter", "mcc")
+        elif find_metric(metric, chosen[0].statistics):  # a statistic is stated only where it gave the total
+            assert len(chosen[0].items) == total["n"]
         else:
             values = np.concatenate([run.scores[find_metric(metric, run.scores)].values for run in chosen])
             assert (values.mean(), len(values)) == pytest.approx((total["reported"], total["n"]))

@@ -91,7 +91,7 @@ def _refuse_doubtful_gates(models: Sequence[ModelRuns], gates: list[str], given:
 def _is_known_score(run: Run, name: str) -> bool:
     """A harness says which numbers are its metrics. In a table, only a certain name does."""
     if run.format not in TABLE_FORMATS:
-        return name.casefold() not in RESOURCES and name not in run.not_compared
+        return name.casefold() not in RESOURCES and name not in (*run.not_compared, *run.helper_columns)
     is_empty = name in run.scores and np.isnan(run.scores[name].values).all()
     return is_quality_score(name) and not is_empty
 

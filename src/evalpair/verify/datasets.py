@@ -55,6 +55,8 @@ class AlignedDataset:
         names = {*CONTENT, *(name for side in self.sides for name in side.attribute_names)}
         if self.baseline.runs[0].format in TABLE_FORMATS:  # only a table holds its labels among its scores
             names.update(filter(self._numbers_the_units, self.baseline.metric_names))
+        for run in (run for side in self.sides for run in side.runs):
+            names -= {*run.statistics, *run.helper_columns}
         found = {name: self.labels(name) for name in names}
         return {
             name: labels

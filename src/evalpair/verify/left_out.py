@@ -70,14 +70,14 @@ def _unused_columns(comparison: PendingComparison, in_play: set[str]) -> Iterato
     labels: dict[str, None] = {}
     named = [*comparison.plan.named_columns, CLUSTER, TRUTH, COST, LATENCY]
     for run in (run for side in comparison.sides for run in side.runs if run.dataset in in_play):
-        held = [*run.scores, *run.unjudgeable]
+        held = [name for name in (*run.scores, *run.unjudgeable) if name not in run.helper_columns]
         used = {found for name in named for found in (find_metric(name, held), find_attribute(name, run.attributes))}
         scores |= dict.fromkeys(name for name in held if name not in (*used, *RESOURCES))
         labels |= dict.fromkeys(name for name in held if name in RESOURCES and name not in used)
         labels |= dict.fromkeys(
             name
             for name, column in run.attributes.items()
-            if name not in (*used, *held)
+            if name not in (*used, *held, *run.helper_columns)
             and not name.startswith(APPLIES)
             and not column.equals(run.attributes.get(TRUTH, pa.nulls(0)))
         )

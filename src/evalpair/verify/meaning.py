@@ -20,6 +20,35 @@ MOST_MARKERS, MARKER_FACTOR = 3, 50
 MOST_CLASSES = 20
 
 
+def with_stated_statistic(rule: Metric, runs: Sequence[Run], dataset: str) -> Metric:
+    """A rule that names no statistic gets the one that the harness computed."""
+    held = [(run, name) for run in runs if (name := find_metric(rule.name, run.scores))]
+    stated = {run.statistics.get(name) for run, name in held}
+    if not any(stated):
+        return rule
+    named = statistic_of(rule, dataset).reads if rule.statistic else None
+    reads = {
+        statistic_of(rule.model_copy(update={"statistic": one, "tokenize": None}), dataset).reads for one in stated
+    }
+    if named and reads <= {"scores", "repeats"}:  # the rows are plain scores, which suit any statistic
+        return rule
+    shown = " and ".join(sorted(one or "mean" for one in stated))
+    if len(stated) > 1:
+        message = f"The harness computed '{rule.name}' in different ways for these runs: {shown}."
+        fix = "Run them with the same metrics and reducers."
+        raise MismatchError(Finding("statistics_differ", "error", f"{message} {fix}", dataset, next_step=fix))
+    predicts = reads <= {"text", "classes"}
+    if named and not (reads == {named} if predicts else {(rule.statistic or "").lower()} == stated):
+        problem = f"The rows of '{rule.name}' are only parts of the harness's {shown}, and give no {rule.statistic}."
+        raise MismatchError(_question("statistic_unsuited", problem, "Remove the statistic.", dataset))
+    # Predictions and their truth are held under the metric's whole name, with its filter.
+    name = held[0][1] if predicts else rule.name
+    if predicts and any(other != name for _, other in held):
+        message = f"'{rule.name}' stands for {listing(sorted({other for _, other in held}))} in these runs."
+        raise MismatchError(_question("statistics_differ", message, "Name one of them in full.", dataset))
+    return rule.model_copy(update={"name": name, "statistic": rule.statistic or stated.pop()})
+
+
 def statistic_of(rule: Metric, dataset: str | None) -> Statistic:
     if statistic := Bleu(rule.tokenize) if rule.tokenize else statistic_named(rule.statistic or "mean"):
         return statistic

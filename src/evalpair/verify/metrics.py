@@ -13,7 +13,14 @@ from evalpair.verify.clusters import absent_attribute, cluster_units
 from evalpair.verify.datasets import AlignedDataset
 from evalpair.verify.findings import Finding, MismatchError, plan_error
 from evalpair.verify.grading import regrading
-from evalpair.verify.meaning import direction_findings, direction_of, marker_findings, statistic_findings, statistic_of
+from evalpair.verify.meaning import (
+    direction_findings,
+    direction_of,
+    marker_findings,
+    statistic_findings,
+    statistic_of,
+    with_stated_statistic,
+)
 from evalpair.verify.merged import MergedRuns
 from evalpair.verify.pairs import DatasetPart, PairedScores, UnitScores
 from evalpair.verify.samples import Columns, samples_of
@@ -29,7 +36,9 @@ def pool_name(datasets: Sequence[str]) -> str:
 def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], findings: list[Finding]) -> PairedScores:
     """Raises MismatchError if the metric can't be compared; lesser findings are appended."""
     name = pool_name([aligned.dataset for aligned in datasets])
-    rule = _where_it_applies(rule, datasets)
+    runs_by_side = [[run for aligned in datasets for run in aligned.sides[side].runs] for side in (0, 1)]
+    runs = [*runs_by_side[0], *runs_by_side[1]]
+    rule = _where_it_applies(with_stated_statistic(rule, runs, name), datasets)
     parts = [part for part in (_sliced(rule, aligned, findings) for aligned in datasets) if len(part)]
     if not parts:
         raise plan_error("slice_empty", f"No unit is in the slice {slice_name(rule)}. Check its spelling.", name)
@@ -37,8 +46,6 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
     baseline, candidate = (UnitScores.of(score, repeats) for score, repeats in rows)
     scores = [score.values[score.statuses == OK] for score, _ in rows]
     values = np.concatenate(scores)
-    runs_by_side = [[run for aligned in datasets for run in aligned.sides[side].runs] for side in (0, 1)]
-    runs = [*runs_by_side[0], *runs_by_side[1]]
     statistic, direction = statistic_of(rule, name), direction_of(rule, runs)
     is_mean = isinstance(statistic, Mean)
     value_range = known_range(rule, runs, values) if is_mean else None

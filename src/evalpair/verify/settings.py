@@ -7,6 +7,7 @@ from decimal import Decimal, InvalidOperation
 
 from evalpair.phrases import listing
 from evalpair.plan import Plan
+from evalpair.run import STATISTIC
 from evalpair.verify.findings import Finding
 from evalpair.verify.merged import MergedRuns
 
@@ -60,7 +61,8 @@ def check_settings(plan: Plan, dataset: str, baseline: MergedRuns, candidate: Me
         )
     if one_sided := {key: pair for key, pair in strict.items() if None in pair and key not in required}:
         yield Finding("setting_unchecked", "warning", f"Only one run declares: {_describe(one_sided)}.", dataset)
-    if allowed := {key: pair for key, pair in changed.items() if key not in strict and not key.startswith("model")}:
+    unlisted = ("model", STATISTIC)  # a metric's statistic is checked where that metric is compared
+    if allowed := {key: pair for key, pair in changed.items() if key not in strict and not key.startswith(unlisted)}:
         yield Finding("settings_changed", "info", f"Settings that differ and may: {_describe(allowed)}.", dataset)
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from evalpair.phrases import listing
 from evalpair.readers.documents import Json
+from evalpair.readers.harnesses.inspect_reducers import pass_rate
 from evalpair.readers.harnesses.inspect_scores import Column
 from evalpair.readers.reconcile import ReportedTotal, reconciled, with_unjudgeable
-from evalpair.run import Run
+from evalpair.run import STATISTIC, Run
 
 GRADE_ADVICE = "give the number that each value stands for with --grade VALUE=NUMBER"
 _MEANS = ("accuracy", "mean")
@@ -81,6 +82,7 @@ def judged(run: Run, as_counted: Run, columns: Sequence[Column], totals: Sequenc
     `taken` holds the totals of columns that were left out.
     """
     reasons, not_compared, directions, ranges, unreported = {}, {}, {}, {}, []
+    scores, settings = dict(run.scores), dict(run.settings)
 
     def mismatch(name: str, total: Total) -> str | None:
         found = [reconciled(one, [ReportedTotal(name, total.value)]).unjudgeable.get(name) for one in (run, as_counted)]
@@ -95,16 +97,25 @@ def judged(run: Run, as_counted: Run, columns: Sequence[Column], totals: Sequenc
         if broken := next((total for total in own if total.is_plain_mean and total not in means), None):
             reasons[name] = f"{mismatch(name, broken)}. If the task has its own value map, {GRADE_ADVICE}"
             continue
-        if own and not means:
+        statistic = None
+        if own and _counts_passes(own[0], column):
+            statistic = pass_rate(own[0].reducer, own[0].value, name, run, as_counted)
+        if own and not means and not statistic:
             reasons[name] = _other_statistic(own[0])
             continue
         if not own:
             unreported.append(name)
+        elif statistic:
+            # Where Inspect reports the mean too, that keeps the score's name.
+            reduced = f"{name}/{own[0].reducer}" if means else name
+            scores[reduced], settings[STATISTIC + reduced], directions[reduced] = scores[name], statistic, "higher"
         elif own[0] not in means:
             advice = f"To judge the plain mean instead, name it with --metric {name}"
             reasons[f"{name}/{own[0].label}"] = f"{_other_statistic(own[0], advise=False)}. {advice}"
         if rest := [total.label for total in own[1:] if total not in means]:
-            not_compared[f"{name}/{listing(rest)}"] = f"only the mean of {name} is compared"
+            not_compared[f"{name}/{listing(rest)}"] = (
+                f"only the headline of {name} is compared" if statistic else f"only the mean of {name} is compared"
+            )
         # A task's own metric, such as a rate of attacks, may count `C` against the model.
         has_plain_letters = column.kinds == {"letter"} and (not own or any(total.is_plain_mean for total in means))
         if has_plain_letters or any(total.metric == "accuracy" for total in means):
@@ -120,7 +131,12 @@ def judged(run: Run, as_counted: Run, columns: Sequence[Column], totals: Sequenc
     if unreported:
         notes += (f"Inspect reports no total for {listing(unreported)}, so the mean of the rows is taken unchecked.",)
     run = replace(run, directions=directions, ranges=ranges, notes=notes, not_compared=run.not_compared | not_compared)
-    return with_unjudgeable(run, reasons)
+    return with_unjudgeable(replace(run, scores=scores, settings=settings), reasons)
+
+
+def _counts_passes(total: Total, column: Column) -> bool:
+    """A pass rate is better when higher, which the mean of a task's own numbers may not be."""
+    return not total.family and (total.metric == "accuracy" or (total.metric == "mean" and column.kinds == {"letter"}))
 
 
 def _other_statistic(total: Total, advise: bool = True) -> str:

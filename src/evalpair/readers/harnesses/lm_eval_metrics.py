@@ -4,14 +4,16 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 
 from evalpair.phrases import count, listing
+from evalpair.readers.harnesses.lm_eval_corpus import CORPUS_METRICS, NotReproducedError, reproduced
 from evalpair.readers.harnesses.lm_eval_results import Task
 from evalpair.readers.harnesses.lm_eval_rows import FilterRows
 from evalpair.readers.harnesses.lm_eval_ruler import MARKER, rows_of_length
 from evalpair.readers.harnesses.lm_eval_samples import Samples
 from evalpair.readers.reconcile import ReportedTotal
-from evalpair.run import Floats
+from evalpair.run import PER, STATISTIC, TRUTH_OF, Floats
 
 _PROPORTIONS = ("acc", "acc_norm", "acc_bytes", "acc_mutual_info", "exact_match")
 _SINGLE_PRECISION = 1e-4  # how far, relative to its size, a long sum of float32 values can drift
@@ -26,6 +28,10 @@ class Metrics:
     unjudgeable: dict[str, str] = field(default_factory=dict)
     lengths: dict[str, str] = field(default_factory=dict)  # a metric that applies to one context length -> that length
     notes: list[str] = field(default_factory=list)
+    # These hold what corpus metrics need besides their scores.
+    attributes: dict[str, pa.Array] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
 
 
 def read_metrics(samples: Samples, rows: FilterRows, task: Task) -> Metrics:
@@ -36,6 +42,9 @@ def read_metrics(samples: Samples, rows: FilterRows, task: Task) -> Metrics:
             if task.reported and (metric, kind) not in task.reported:
                 if column is not None and not np.isnan(column[kept]).all():
                     unreported.append(name)
+                continue
+            if column is None and metric in CORPUS_METRICS:
+                _add_corpus_metric(found, name, metric, kind, samples, rows, task)
                 continue
             if reason := _why_no_mean(metric, None if column is None else column[kept], task):
                 found.unjudgeable[name] = reason
@@ -57,6 +66,25 @@ def read_metrics(samples: Samples, rows: FilterRows, task: Task) -> Metrics:
     if not task.reported:
         found.notes.append("No results file gives this task's totals, so its row count and means are unchecked.")
     return found
+
+
+def _add_corpus_metric(
+    found: Metrics, name: str, metric: str, kind: str, samples: Samples, rows: FilterRows, task: Task
+) -> None:
+    known, cells, total = CORPUS_METRICS[metric], samples.cells.get(metric), task.reported.get((metric, kind))
+    try:
+        columns = reproduced(known, cells, rows.kept[kind], rows.written[kind], total, task.aggregations.get(metric))
+    except NotReproducedError as reason:
+        found.unjudgeable[name] = str(reason)
+        return
+    found.values[name], found.settings[STATISTIC + name] = columns.scores, known.statistic
+    if columns.per is not None:
+        found.values[PER + name] = columns.per
+    if columns.kind:
+        found.units[name] = columns.kind
+        found.attributes[TRUTH_OF + name], found.attributes[name] = columns.labels
+    if (higher := task.higher_is_better.get(metric)) is not None:
+        found.directions[name] = "higher" if higher else "lower"
 
 
 def _why_no_mean(metric: str, values: Floats | None, task: Task) -> str | None:

@@ -14,6 +14,7 @@ from evalpair.readers import limits
 from evalpair.readers.credentials import is_secret
 from evalpair.readers.documents import Json, load_blocks, load_document, load_first_line
 from evalpair.readers.excerpts import TextColumns, short_label
+from evalpair.readers.harnesses.lm_eval_corpus import CORPUS_METRICS
 from evalpair.readers.harnesses.lm_eval_documents import (
     HALF_HASH,
     document_of,
@@ -38,6 +39,7 @@ class Samples:
     word: str  # what `lines` counts
     written_as_text: set[str]  # the metrics that held NumPy values
     lacks_pixels: bool  # the file shows images only by their mode and size
+    cells: dict[str, list[Any]]  # the rows of corpus metrics, as they were written
 
     def locate(self, row: int) -> str:
         return f"{self.word} {self.lines[row]}"
@@ -54,6 +56,11 @@ def read_samples(path: Path, task: Task, excerpt_length: int, also: Sequence[str
     metrics = list(dict.fromkeys(named)) or [key for key in first if key not in (*_USED, *_UNUSED)]
     compound = [name for name in metrics if not isinstance(_number(first.get(name)), int | float | None)]
     values: dict[str, list[Floats]] = {name: [] for name in metrics if name not in compound}
+    whole: dict[str, list[Any]] = {
+        name: []
+        for name in compound
+        if name in CORPUS_METRICS and (excerpt_length or not CORPUS_METRICS[name].holds_text)
+    }
     fields = [
         key for key, value in document_of(first).items() if not isinstance(value, list | dict) and not is_secret(key)
     ]
@@ -83,11 +90,13 @@ def read_samples(path: Path, task: Task, excerpt_length: int, also: Sequence[str
                 written_as_text.add(metric)
                 cells = [_number(cell) for cell in cells]
             found.append(_scores(path, metric, cells, numbers, word))
+        for metric, rows in whole.items():
+            rows += (_parts(record.get(metric), metric) for record in records)
         lines.append(np.asarray(numbers, np.intp))
     if not any(map(len, lines)):
         raise InputError(path, "it is empty. Copy it again.")
     scores = {metric: np.concatenate(values[metric]) if metric in values else None for metric in metrics}
-    return Samples(columns.finish(), scores, np.concatenate(lines), word, written_as_text, lacks_pixels)
+    return Samples(columns.finish(), scores, np.concatenate(lines), word, written_as_text, lacks_pixels, whole)
 
 
 def _without_prompts(found: Json) -> Json:
@@ -102,6 +111,10 @@ def _number(value: Any) -> Any:
         return _BOOLEANS[value] if value in _BOOLEANS else float(value)
     except ValueError:
         return value
+
+
+def _parts(cell: Any, metric: str) -> Any:
+    return [*map(_number, cell)] if isinstance(cell, list) and not CORPUS_METRICS[metric].holds_text else cell
 
 
 def _texts(records: list[Json], fields: list[str], generates_text: bool, length: int) -> dict[str, list[str | None]]:

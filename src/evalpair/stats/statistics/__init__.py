@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from evalpair.stats.statistics.base import Linearised, Sample, Statistic
 from evalpair.stats.statistics.classes import Accuracy, MacroF1, OfPositiveClass
 from evalpair.stats.statistics.mean import Mean, PassRate
+from evalpair.stats.statistics.pooled import BitsPerByte, Perplexity, PooledRate
 from evalpair.stats.statistics.quantile import Quantile
 from evalpair.stats.statistics.ranking import Auc, AveragePrecision, Hits
 from evalpair.stats.statistics.text import Bleu, Chrf, ErrorRate
@@ -35,12 +36,19 @@ STATISTICS: dict[str, Callable[..., Statistic]] = {
     "pass@K": lambda k: PassRate(int(k), needs_all=False),
     "pass^K": lambda k: PassRate(int(k), needs_all=True),
 }
+# These read columns that only a harness's reader supplies, so they aren't offered to the user.
+_OF_HARNESSES: dict[str, Callable[..., Statistic]] = {
+    "word_perplexity": Perplexity,
+    "byte_perplexity": Perplexity,
+    "bits_per_byte": BitsPerByte,
+    "pooled_rate": PooledRate,
+}
 # The statistic called `function`, while a call from Python gives one. A plan can hold only names.
 FUNCTION: ContextVar[Statistic | None] = ContextVar("function", default=None)
 
 
 def statistic_named(name: str) -> Statistic | None:
-    for written, make in STATISTICS.items():
+    for written, make in (STATISTICS | _OF_HARNESSES).items():
         pattern = re.escape(written).replace("K", r"([1-9]\d{0,5})").replace("NN", r"([1-9]\d?(?:\.\d{1,3})?)")
         if match := re.fullmatch(pattern, name.lower()):
             return make(*match.groups())
