@@ -7,7 +7,7 @@ from support import frame, outcomes
 BASELINE, UNCLEAR = outcomes(losses=40, gains=25)
 GOOD, BETTER = outcomes(losses=2, gains=70)[1], outcomes(gains=80, seed=1)[1]
 # Two runs of one model, which differ only by chance. Together they pass.
-NEAR_MISS, RERUN = outcomes(losses=40, gains=32)[1], outcomes(losses=30, gains=32, seed=1)[1]
+NEAR_MISS, RERUN = outcomes(losses=60, gains=60)[1], outcomes(losses=30, gains=31, seed=1)[1]
 
 
 @pytest.fixture

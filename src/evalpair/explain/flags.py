@@ -60,7 +60,7 @@ def flag_rows(
             decider = "Superiority needs both, so the p blocks a pass."
         yield flag("p_interval_disagree", message, f"{decider} {open_losses}", losses)
     if interval.method != "none" and pairs.sign * estimate.delta > 0 and not excludes_zero:
-        message = f"The mean improved, but the interval {shown} also allows a loss."
+        message = f"The estimate improved, but the interval {shown} also allows a loss."
         yield flag("wide_interval", message, f"Don't report it as a gain yet. {open_losses}", losses)
     if len(outliers := _outliers(movement)):
         share = percent(movement.share(movement.contributions[outliers].sum()))

@@ -46,6 +46,7 @@ def result_row(
     if rule.relative_margin:
         row["margin"] = shown.limits[1]
     between_runs = excess_variance(shown.difference.runs)
+    between_runs *= between_runs > shown.sums.tolerance**2
     spread = float(shown.treated.deltas.std(ddof=1)) if shown.sums.n_units > 1 else 0.0
     return {
         **row,
@@ -67,11 +68,7 @@ def result_row(
         "wins": movement.count(GAIN),
         "ties": movement.count(TIE),
         "losses": movement.count(LOSS),
-        "run_variance_share": between_runs / (between_runs + shown.difference.sums.se**2)
-        if between_runs
-        else 0.0
-        if shown.difference.runs
-        else None,
+        "run_variance_share": between_runs / (between_runs + shown.difference.sums.se**2) if between_runs else None,
         "unseen_share": stats.unseen_share(shown.sums.n_clusters, shown.alpha),
         "measurably_worse": shown.is_measurably_worse,
     }

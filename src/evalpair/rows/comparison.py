@@ -84,7 +84,7 @@ class ResultRow(ResultColumns, total=False):
     total_ci_low: Annotated[float | None, "The interval for `total_delta`."]
     total_ci_high: Annotated[float | None, "The interval for `total_delta`."]
     run_variance_share: Annotated[
-        float | None, "With several runs, the share of `delta`'s variance that is between them. The rest is the units'."
+        float | None, "Where runs differ, the share of `delta`'s variance that is between them. The rest is the units'."
     ]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from evalpair.errors import suggestion
 from evalpair.phrases import listing
 from evalpair.plan import Metric
-from evalpair.run import COST, LATENCY, OK, UNGRADED, Score, find_metric
+from evalpair.run import COST, LATENCY, OK, RESOURCES, UNGRADED, Score, find_metric
 from evalpair.verify.datasets import AlignedDataset
 from evalpair.verify.findings import Finding, MismatchError, plan_error
 from evalpair.verify.merged import MergedRuns
@@ -15,7 +15,7 @@ def require_score(metric: str, aligned: AlignedDataset, side: MergedRuns) -> Sco
     for run in side.runs:
         if name := find_metric(metric, run.unjudgeable):
             message = f"'{metric}' can't be judged, since {run.unjudgeable[name]}."
-            if others := [other for other in run.scores if other.casefold() not in (COST, LATENCY, "tokens")]:
+            if others := [other for other in run.scores if other not in (*RESOURCES, *run.helper_columns)]:
                 message += f" To decide without it, name the metrics to judge: {listing(others, 10)} (--metric)."
             raise plan_error("metric_unjudgeable", message, aligned.dataset)
         if name := find_metric(metric, run.not_compared):
