@@ -15,7 +15,11 @@ PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/guides/{name}.md" for name in ("retrieval", "link-prediction", "a-quarter"))]
+    "page",
+    [
+        "README.md",
+        *(f"docs/guides/{name}.md" for name in ("retrieval", "translation-and-speech", "link-prediction", "a-quarter")),
+    ],
 )
 def test_commands_print_what_the_page_shows(page, tmp_path):
     assert follow(ROOT / page, tmp_path) > 0

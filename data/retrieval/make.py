@@ -118,9 +118,25 @@ def evaluate(search, queries):
         }
 
 
+def write_trec_files(index, queries):
+    """The same rankings as run files, with their judgments. A query's id starts with its template."""
+    documents = {key: f"d{number:03d}" for number, key in enumerate(index.passages)}
+    by_id = {f"t{query[0][-2:]}-q{number:03d}": query for number, query in enumerate(queries)}
+    qrels = [f"{name} 0 {documents[key]} 1\n" for name, query in by_id.items() for key in sorted(query[3])]
+    (HERE / "qrels.txt").write_text("".join(qrels))
+    for tag, search in (("one-pass", index.search), ("two-pass", index.search_twice)):
+        lines = [
+            f"{name} Q0 {documents[key]} {rank} {11 - rank} {tag}\n"
+            for name, query in by_id.items()
+            for rank, key in enumerate(search(query[2]), 1)
+        ]
+        (HERE / f"{tag}.run").write_text("".join(lines))
+
+
 if __name__ == "__main__":
     passages, queries = make_corpus(random.Random(0))
     index = Index(passages)
+    write_trec_files(index, queries)
     edited = [(*query[:2], query[2].replace("Which firm pays", "Who employs"), query[3]) for query in queries]
     for name, search, asked in (
         ("one-pass", index.search, queries),

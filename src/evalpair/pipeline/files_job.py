@@ -1,8 +1,9 @@
 """A comparison of files or tables, with no workspace: what `compare` does."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from evalpair.phrases import listing
 from evalpair.pipeline.implied_plan import implied_plan
 from evalpair.pipeline.inputs import read_inputs
 from evalpair.pipeline.options import given_plan, sort_options
+from evalpair.pipeline.plan_layouts import layout_for
 from evalpair.pipeline.runner import LocalRunner
 from evalpair.pipeline.steps import Ingested, Job, run_steps
 from evalpair.plan import Layout, Plan, build
@@ -84,6 +86,7 @@ def compare_inputs(
 
 def _read(inputs: Sequence[Any], options: dict[str, Any]) -> tuple[Plan, list[ModelRuns], list[Finding]]:
     options = {key: value for key, value in options.items() if value is not None}
+    folder = Path(options["plan"]).parent if isinstance(options.get("plan"), str | os.PathLike) else Path()
     plan, baseline, metrics = (given_plan(options), options.pop("baseline_model", None), options.pop("metric", []))
     metrics = build(Layout, {"scores": metrics}, "metric").scores
     reading, general, rule = sort_options(options)
@@ -93,7 +96,7 @@ def _read(inputs: Sequence[Any], options: dict[str, Any]) -> tuple[Plan, list[Mo
         named = {name for metric in plan.metrics for name in metric.datasets}
         dataset = named.pop() if len(named) == 1 and not is_pattern(min(named)) else None
         baseline = baseline or (plan.baseline if len(inputs) == 1 else None)
-        models, ignored = read_inputs(inputs, plan.layout, layout, baseline, dataset)
+        models, ignored = read_inputs(inputs, partial(layout_for, plan, folder=folder), layout, baseline, dataset)
         plan = _with_family(plan, models)
         if layout.attributes:
             plan = build(
@@ -106,7 +109,7 @@ def _read(inputs: Sequence[Any], options: dict[str, Any]) -> tuple[Plan, list[Mo
         implied_layout = build(Layout, {"scores": metrics, "attributes": labels}).for_statistics(
             dict.fromkeys(metrics, prediction) if prediction else {}, rule.get("truth")
         )
-        models, ignored = read_inputs(inputs, implied_layout, layout, baseline)
+        models, ignored = read_inputs(inputs, lambda dataset: implied_layout.relative_to(folder), layout, baseline)
         plan = implied_plan(models, metrics, rule, general | {"attributes": layout.attributes, "grades": layout.grades})
     if ignored:
         findings.append(

@@ -3,11 +3,15 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from evalpair.errors import PlanError
+from evalpair.files import state_of
 from evalpair.hashing import digest
+from evalpair.pipeline.plan_layouts import layout_for
 from evalpair.plan import Layout, Plan
 from evalpair.plan.model import matches
 from evalpair.readers import Reading, Source, read_source
@@ -36,7 +40,15 @@ class Entry:
     def stamp(self, failed: bool) -> str:
         # New metrics in a plan, or a new release, may cure a failure; they change nothing that was read.
         layout = self.general.model_dump(exclude_defaults=True, exclude=set() if failed else {"scores"})
-        return digest(self.source.stamp(), layout, failed and (VERSION, self.objection))
+        return digest(self.source.stamp(), layout, failed and (VERSION, self.objection), *self._truth_stamp())
+
+    def _truth_stamp(self) -> list[object]:
+        """Raw outputs are scored as they are read, so new right answers or new measures change the run."""
+        with suppress(PlanError, OSError):
+            layout = self.source.layout(self.general, self.options)
+            if layout.truth_file:
+                return [state_of(layout.truth_file), layout.scores]
+        return []
 
     def read(self) -> tuple[SourceRow, list[PackedRun], list[Unreadable]]:
         before = self.stamp(False), self.stamp(True)
@@ -102,21 +114,23 @@ def entry_for(
         name += f"#{options.dataset}"
     entry = Entry(source, model, name, defaults, options)
     try:
-        return replace(entry, general=_layout_of_plans(plans, model, options.dataset or source.dataset, defaults))
+        return replace(entry, general=layout_of_plans(plans, model, options.dataset or source.dataset, defaults, root))
     except PlanError as error:
         return replace(entry, objection=str(error))
 
 
-def _layout_of_plans(plans: Sequence[Plan], model: str, dataset: str, defaults: Layout) -> Layout:
-    """The columns and statuses that the plans give for this model's file."""
+def layout_of_plans(plans: Sequence[Plan], model: str, dataset: str, defaults: Layout, root: Path) -> Layout:
+    """The columns, statuses and truth that the plans give for this model's file."""
     naming_it = [plan for plan in plans if model == plan.baseline or plan.select([model])]
-    layout = defaults
+    layout = defaults.relative_to(root)
     claimed: dict[str, tuple[str, object]] = {}
     for plan in naming_it or plans:
         patterns = [pattern for rule in plan.metrics for pattern in rule.datasets or ["*"]]
         if not plan.columns.dataset and not any(matches(dataset, pattern) for pattern in patterns):
             continue
+        of_plan = layout_for(plan, dataset, root)
         for key, meaning in [
+            *([("truth", of_plan.truth_file.resolve())] if of_plan.truth_file else []),
             *plan.columns.model_dump(exclude_none=True).items(),
             *plan.statuses.items(),
             *plan.grades.items(),
@@ -127,5 +141,5 @@ def _layout_of_plans(plans: Sequence[Plan], model: str, dataset: str, defaults: 
                     f"the plans '{other}' and '{plan.name}' read '{key}' differently. Make them agree, "
                     "or name each plan's datasets so that only one covers this file."
                 )
-        layout = layout.overridden_by(plan.layout)
+        layout = layout.overridden_by(of_plan)
     return layout

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from evalpair import tables
 from evalpair.errors import EvalpairError, InputError
-from evalpair.pipeline.filing import Entry, entry_for, read_all, source_row, withdrawal_rows
+from evalpair.pipeline.filing import Entry, entry_for, layout_of_plans, read_all, source_row, withdrawal_rows
 from evalpair.pipeline.outcome import Problem
 from evalpair.plan import Layout, Plan
-from evalpair.readers import find_sources
+from evalpair.readers import Source, find_sources
 from evalpair.record.inventory import Inventory
 from evalpair.rows.ledger import RunRow, SourceRow
 from evalpair.settings import load_settings
@@ -28,11 +28,16 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> tuple[int, list[str]]:
     inbox, inventory = store.workspace.inbox, Inventory(store.ledger)
     known = inventory.sources
     defaults = load_settings(store.workspace).reading
-    sources, ignored = find_sources(inbox, defaults) if inbox.exists() else ([], [])
-    entries = []
-    for source in sources:
+
+    def model_of(source: Source) -> str:
         *folders, _ = source.path.relative_to(inbox).parts
-        entries.append(entry_for(store, source, folders[0] if folders else "", plans, defaults, Layout()))
+        return folders[0] if folders else ""
+
+    def general(source: Source) -> Layout:
+        return layout_of_plans(plans, model_of(source), source.dataset, defaults, store.workspace.root)
+
+    sources, ignored = find_sources(inbox, defaults, general) if inbox.exists() else ([], [])
+    entries = [entry_for(store, source, model_of(source), plans, defaults, Layout()) for source in sources]
     changed = [
         entry
         for entry in entries
@@ -100,8 +105,13 @@ def ingest_paths(
 ) -> IngestedFiles:
     """Stores all the files or none of them. With `replaces`, the same commit withdraws the model's other runs."""
     defaults, entries, ignored = load_settings(store.workspace).reading, [], []
+    options = options.relative_to(Path())
+
+    def general(source: Source) -> Layout:
+        return layout_of_plans(plans, model, options.dataset or source.dataset, defaults, store.workspace.root)
+
     for path in paths:
-        sources, passed_over = find_sources(path.absolute(), options)
+        sources, passed_over = find_sources(path.absolute(), options, general)
         if not sources:
             raise InputError(path, "it holds no eval files. If their names hide the format, give --format.")
         entries += [entry_for(store, source, model, plans, defaults, options) for source in sources]

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -22,18 +22,36 @@ Parts = Sequence[tuple[Hashable, Reading]]  # what each file of an input gave, w
 
 
 def read_inputs(
-    inputs: Sequence[Any], general: Layout, options: Layout, baseline: str | None = None, dataset: str | None = None
+    inputs: Sequence[Any],
+    general: Callable[[str], Layout],
+    options: Layout,
+    baseline: str | None = None,
+    dataset: str | None = None,
 ) -> tuple[list[ModelRuns], list[Path]]:
-    """The baseline first, and the files that were passed over. `dataset` names single tables."""
+    """The baseline first, and the files that were passed over.
+
+    `general` gives the layout for a dataset's files, which `options` override. `dataset` names single tables.
+    """
+
+    def general_for(source: Source) -> Layout:
+        return general(options.dataset or source.dataset)
+
     paths = [Path(given) if isinstance(given, str | os.PathLike) else None for given in inputs]
     roles = ["baseline", *(["candidate"] if len(inputs) == 2 else (f"candidate-{n}" for n in range(1, len(inputs))))]
     layouts = _layouts(options, len(inputs))
-    found = [find_sources(path, options) if path else ([], []) for path in paths]
+    found = [find_sources(path, options, general_for) if path else ([], []) for path in paths]
     with ThreadPoolExecutor(thread_count()) as pool:
         pending = [
-            [(source, pool.submit(read_source, source, general, layout)) for source in sources]
+            [(source, pool.submit(read_source, source, general_for(source), layout)) for source in sources]
             if path
-            else [(given, pool.submit(read_frame, given, role, UNNAMED_DATASET, general.overridden_by(layout)))]
+            else [
+                (
+                    given,
+                    pool.submit(
+                        read_frame, given, role, UNNAMED_DATASET, general(UNNAMED_DATASET).overridden_by(layout)
+                    ),
+                )
+            ]
             for given, path, role, layout, (sources, _) in zip(inputs, paths, roles, layouts, found, strict=True)
         ]
     parts = [[(_identity(origin), part.result()) for origin, part in of_input] for of_input in pending]

@@ -16,7 +16,8 @@ def given_plan(options: dict[str, Any]) -> Plan | None:
     plan = options.pop("plan", None)
     if plan is None:
         return None
-    if clashing := [key for key in options if key not in (*Layout.model_fields, "id", "baseline_model")]:
+    allowed = {*Layout.model_fields, "id", "baseline_model"} - {"truth"}
+    if clashing := [key for key in options if key not in allowed]:
         raise PlanError(f"A plan fixes the rule, so {listing(clashing)} can't be given as well. Put it in the plan.")
     return read_document(Plan, Path(plan)) if isinstance(plan, str | os.PathLike) else build(Plan, plan, "plan")
 

@@ -1,5 +1,7 @@
 """How to read a file whose columns or conventions aren't the default ones."""
 
+import os
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -79,6 +81,23 @@ class Layout(Document):
     @classmethod
     def _one_or_several(cls, sheet: str | list[str] | None) -> str | list[str] | None:
         return next(iter(sheet), None) if isinstance(sheet, list) and len(sheet) < 2 else sheet
+
+    @property
+    def text_predictions(self) -> list[str]:
+        return [name for name, kind in self.predictions.items() if kind == "text"]
+
+    @property
+    def truth_file(self) -> Path | None:
+        """The file that `truth` names, once `relative_to` has found it. Any other `truth` is a column."""
+        path = Path(self.truth or "")
+        return path if path.is_absolute() and os.path.isfile(path) else None  # noqa: PTH113
+
+    def relative_to(self, folder: Path) -> "Layout":
+        """Looks for the file that `truth` names, starting from this folder."""
+        if not self.truth:
+            return self
+        located = self.model_copy(update={"truth": str(folder.absolute() / self.truth)})
+        return located if located.truth_file else self
 
     def for_statistics(self, predictions: dict[str, Prediction], truth: str | None) -> "Layout":
         given = {"predictions": predictions, "truth": truth}

@@ -2,14 +2,18 @@
 
 import glob
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from evalpair.errors import EvalpairError, InputError
 from evalpair.plan import Layout
+from evalpair.plan.layout import TABLE_FORMATS
 from evalpair.readers import limits, registry
 from evalpair.readers.assemble import Reading
 from evalpair.readers.credentials import masked, masked_dataset
+from evalpair.readers.outputs.choice import format_of_outputs
 from evalpair.readers.reader import Preview, Reader, ReadRequest
 from evalpair.readers.registry import names_its_datasets
 from evalpair.readers.sources import SIDECAR, Source, find_sources
@@ -40,9 +44,12 @@ def read_source(source: Source, general: Layout, options: Layout) -> Reading:
         reader = _reader_for(source, layout)
         if not reader.file_name_gives_dataset and not layout.dataset:
             dataset = UNKNOWN_DATASET
-        with registry.reporting_plugin_faults(reader, path):
+        with registry.reporting_plugin_faults(reader, path), _explaining_truth(reader, layout):
             reading = reader.read(ReadRequest(path, layout, dataset, found_in_folder=bool(source.root)))
         runs = reading.runs
+        if layout.truth_file and not reader.reads_truth_file and reader.format not in TABLE_FORMATS:
+            note = f"{layout.truth_file.name} is not used, since {reader.format} has already scored this file."
+            runs = [replace(run, notes=(*run.notes, note)) for run in runs]
         if layout.columns.cluster and not reader.handles_cluster_column:
             runs = [_clustered_by(run, layout.columns.cluster) for run in runs]
         return _with_declarations(Reading(runs, reading.unreadable), layout)
@@ -65,12 +72,33 @@ def read_frame(frame: Any, name: str, dataset: str, layout: Layout) -> Reading:
 
 
 def _reader_for(source: Source, layout: Layout) -> Reader:
-    if not layout.format:
+    if not (format := layout.format or format_of_outputs(source.path, layout)):
         return registry.recognise(source.path) or registry.DEFAULT_READER
     try:
-        return registry.reader_named(layout.format)
+        return registry.reader_named(format)
     except EvalpairError as error:
         raise InputError(source.path, str(error)) from None
+
+
+@contextmanager
+def _explaining_truth(reader: Reader, layout: Layout) -> Iterator[None]:
+    """Plain text is read as a table unless both its references and its statistic are given, so say which isn't."""
+    try:
+        yield
+    except InputError as error:
+        if (
+            layout.format
+            or reader.format not in ("csv", "tsv")
+            or bool(layout.truth_file) == bool(layout.text_predictions)
+        ):
+            raise
+        if layout.truth_file:
+            fix = "give --statistic bleu, chrf, wer or cer."
+        elif layout.truth:
+            fix = f"--truth must name the file of references, and there is no file '{layout.truth}'."
+        else:
+            fix = "name the file of references with --truth."
+        raise EvalpairError(f"{error} If it is plain text and not a table, {fix}") from None
 
 
 def _clustered_by(run: Run, field: str) -> Run:

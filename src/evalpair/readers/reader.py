@@ -78,6 +78,8 @@ class Reader(ABC):
     file_name_gives_dataset: ClassVar[bool] = True
     # Unless the reader does so itself, the user's cluster column is looked up among the run's attributes.
     handles_cluster_column: ClassVar[bool] = False
+    # The file holds raw outputs, which the reader pairs with the right answers in `layout.truth_file`.
+    reads_truth_file: ClassVar[bool] = False
 
     @abstractmethod
     def read(self, request: ReadRequest) -> Reading:

@@ -10,6 +10,7 @@ from pathlib import Path
 from evalpair.errors import EvalpairError, InputError, suggestion
 from evalpair.plan.layout import TABLE_FORMATS
 from evalpair.readers.harnesses import inspect_ai, lm_eval, promptfoo, retrieval
+from evalpair.readers.outputs import texts, trec_runs
 from evalpair.readers.reader import Preview, Reader
 from evalpair.readers.tables import columnar, delimited, json_rows, spreadsheet
 
@@ -32,13 +33,15 @@ _TABLES = (
     columnar.ParquetReader(),
     spreadsheet.WorkbookReader(),
 )
+# These recognise nothing by themselves. `format_of_outputs` chooses them.
+_OUTPUTS = (texts.TextLinesReader(), texts.IdTextReader(), trec_runs.TrecRunReader())
 DEFAULT_READER = _TABLES[0]
 
 
 @cache
 def readers() -> Mapping[str, Reader]:
     """Every reader by its format. Plug-ins are looked up on the first call."""
-    found: dict[str, Reader] = {reader.format: reader for reader in _HARNESSES}
+    found: dict[str, Reader] = {reader.format: reader for reader in (*_HARNESSES, *_OUTPUTS)}
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         reader = _load(entry)
         if reader.format in (*found, *TABLE_FORMATS):
@@ -82,7 +85,7 @@ def reporting_plugin_faults(reader: Reader, path: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if reader in (*_HARNESSES, *_TABLES) or isinstance(error, InputError | OSError):
+        if reader in (*_HARNESSES, *_OUTPUTS, *_TABLES) or isinstance(error, InputError | OSError):
             raise
         raise PluginError(
             f"{path}: the reader plug-in '{reader.format}' ({type(reader).__module__}) failed on it with "

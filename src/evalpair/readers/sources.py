@@ -11,6 +11,7 @@ from evalpair.errors import EvalpairError, InputError
 from evalpair.files import state_of
 from evalpair.hashing import digest
 from evalpair.plan import Layout, read_document
+from evalpair.readers.outputs.choice import format_of_outputs
 from evalpair.readers.reader import Reader, stem_of, suffix_of
 from evalpair.readers.registry import PluginError, reader_named, readers, recognise, reporting_plugin_faults
 from evalpair.readers.tables.json_collections import is_metadata
@@ -43,7 +44,7 @@ class Source:
 
     def layout(self, general: Layout, options: Layout) -> Layout:
         for path in self.sidecars:
-            general = general.overridden_by(read_document(Layout, path))
+            general = general.overridden_by(read_document(Layout, path).relative_to(path.parent))
         return general.overridden_by(options)
 
     def stamp(self) -> str:
@@ -52,8 +53,13 @@ class Source:
         return digest([(path.name, *state_of(path)) for path in paths if path.exists()])
 
 
-def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
-    """The files to read, and those passed over: ignored by the user, metadata, or of no known format."""
+def find_sources(
+    path: Path, layout: Layout, general: Callable[[Source], Layout] = lambda source: Layout()
+) -> tuple[list[Source], list[Path]]:
+    """The files to read, and those passed over: ignored by the user, metadata, or of no known format.
+
+    `general` gives what the plans say about a file. A folder's references and qrels are in neither list.
+    """
     if layout.format:
         reader_named(layout.format)  # refuses an unknown name once, not for each file
     if not path.exists():
@@ -68,7 +74,14 @@ def find_sources(path: Path, layout: Layout) -> tuple[list[Source], list[Path]]:
             for name in sorted(names)
             if not _is_hidden(name) and not name.endswith(SIDECAR)
         ]
-    wanted = {source: _may_hold_results(source.path, layout) and not _is_left_out(source, layout) for source in sources}
+    layouts = {source: _full_layout(source, general, layout) for source in sources}
+    if truth_files := {file.resolve() for one in layouts.values() if (file := one.truth_file)}:
+        sources = [source for source in sources if source.path.resolve() not in truth_files]
+    wanted = {
+        source: (_may_hold_results(source.path, layout) or _holds_outputs(source.path, layouts[source]))
+        and not _is_left_out(source, layout)
+        for source in sources
+    }
     return [source for source in sources if wanted[source]], [source.path for source in sources if not wanted[source]]
 
 
@@ -79,6 +92,23 @@ def _ask(path: Path, question: Callable[[Reader], Answer]) -> Answer | None:
             if answer := question(reader):
                 return answer
     return None
+
+
+def _full_layout(source: Source, general: Callable[[Source], Layout], options: Layout) -> Layout:
+    try:
+        return source.layout(general(source), options)
+    except EvalpairError:  # reading the file reports the cause
+        return options
+
+
+def _holds_outputs(path: Path, layout: Layout) -> bool:
+    """Without a `truth`, raw outputs that lie beside a tool's scores are passed over."""
+    if not layout.truth or not path.is_file():
+        return False
+    try:
+        return format_of_outputs(path, layout) is not None
+    except (EvalpairError, OSError):
+        return True
 
 
 def _may_hold_results(path: Path, layout: Layout) -> bool:

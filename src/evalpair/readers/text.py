@@ -39,10 +39,12 @@ def byte_chunks(path: Path) -> Iterator[bytes]:
     return _chunks(path, limits.FILE_BYTES, None)
 
 
-def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BYTES) -> Iterator[str]:
-    """The file's text, with every kind of line ending as a newline."""
+def text_chunks(
+    path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BYTES, newline: str | None = None
+) -> Iterator[str]:
+    """The file's text, with every kind of line ending as a newline. `newline=""` leaves them as they are."""
     try:
-        yield from _chunks(path, limit, encoding)
+        yield from _chunks(path, limit, encoding, newline)
     except UnicodeDecodeError as error:
         context = bytes(error.object[max(0, error.start - 20) : error.end + 10])
         raise InputError(
@@ -54,14 +56,14 @@ def text_chunks(path: Path, encoding: str = "utf-8", limit: int = limits.FILE_BY
         raise InputError(path, f"'{encoding}' is no known encoding for it. Try windows-1252 or euc-kr.") from None
 
 
-def _chunks(path: Path, limit: int, encoding: str | None) -> Iterator[Any]:
+def _chunks(path: Path, limit: int, encoding: str | None, newline: str | None = None) -> Iterator[Any]:
     """Text if an encoding is given, and bytes if not."""
     if (size := path.stat().st_size) > limit:
         raise InputError(path, f"it is larger than the limit of {limits.size(limit)}.")
     allowance = min(limit, limits.unpacked_allowance(size))
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
-            stream = io.TextIOWrapper(raw, _codec(raw.peek(3), encoding)) if encoding else raw
+            stream = io.TextIOWrapper(raw, _codec(raw.peek(3), encoding), newline=newline) if encoding else raw
             while chunk := stream.read(CHUNK_BYTES):
                 if raw.seekable() and raw.tell() > allowance:
                     raise InputError(path, f"it unpacks to more than the limit of {limits.size(allowance)}.")

@@ -98,7 +98,7 @@ def _refuse_other_text(path: Path, lines: list[str], has_a_header: bool) -> None
         raise InputError(
             path,
             "it looks like a TREC run, which ranks documents and holds no results. "
-            "Score it for each query (trec_eval -q, or ir_measures -q), and give that output.",
+            "Score it against its judgments: --format trec_run --truth QRELS --metric nDCG@10.",
         )
     if not has_a_header and sum(len(line.split()) for line in lines) > _WORDS_IN_A_NAME * len(lines):
         raise InputError(path, "it looks like prose, not a table. A table needs a header and a row for each unit.")

@@ -55,7 +55,14 @@ def assign_roles(source: str, headers: Collection[str], layout: Layout) -> Roles
     """The roles that the header settles."""
     named = {role: header_name(name) for role, name in layout.columns if role != "id" and name}
     if layout.truth:
-        named["truth"] = header_name(layout.truth)
+        named["truth"] = header_name(layout.truth_file.name if layout.truth_file else layout.truth)
+        if layout.truth_file and named["truth"] not in headers:
+            raise InputError(
+                source,
+                f"it is a table, so its right answers go in a column (--truth COLUMN), not in {layout.truth_file}. "
+                "A file of references goes with plain text or with `id<TAB>text` that has no header, and qrels with a "
+                "TREC run.",
+            )
     ids = [header_name(name) for name in layout.columns.id or []]
     for role, name in [*(("id", name) for name in ids), *named.items()]:
         if name not in headers:
