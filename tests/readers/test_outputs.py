@@ -69,6 +69,7 @@ def test_an_id_with_no_text_is_empty_and_one_with_no_line_is_missing(tmp_path):
         ("out.txt", "", KEYED, "it is empty"),
         ("out.tsv", KEYED + "3-a\tx\n", KEYED, "no reference for 1 id (3-a)"),
         ("out.tsv", KEYED + "1-a\tx\n", KEYED, "on an earlier line"),
+        ("out.tsv", "1-a\ta b\t0.93\n", KEYED, "more than an id and a text"),
         ("out.tsv", "id\toutput\n1-a\tx\n", KEYED, "--truth COLUMN"),
         ("out.tsv", "utt_id\toutput\n1-a\tx\n", KEYED, "--truth COLUMN"),
         ("out.csv", "id,output\n1-a,x\n", KEYED, "--truth COLUMN"),

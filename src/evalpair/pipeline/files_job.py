@@ -109,7 +109,7 @@ def _read(inputs: Sequence[Any], options: dict[str, Any]) -> tuple[Plan, list[Mo
         implied_layout = build(Layout, {"scores": metrics, "attributes": labels}).for_statistics(
             dict.fromkeys(metrics, prediction) if prediction else {}, rule.get("truth")
         )
-        models, ignored = read_inputs(inputs, lambda dataset: implied_layout.relative_to(folder), layout, baseline)
+        models, ignored = read_inputs(inputs, implied_layout.relative_to(folder), layout, baseline)
         plan = implied_plan(models, metrics, rule, general | {"attributes": layout.attributes, "grades": layout.grades})
     if ignored:
         findings.append(

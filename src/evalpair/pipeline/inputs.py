@@ -23,18 +23,20 @@ Parts = Sequence[tuple[Hashable, Reading]]  # what each file of an input gave, w
 
 def read_inputs(
     inputs: Sequence[Any],
-    general: Callable[[str], Layout],
+    general: Layout | Callable[[str], Layout],
     options: Layout,
     baseline: str | None = None,
     dataset: str | None = None,
 ) -> tuple[list[ModelRuns], list[Path]]:
     """The baseline first, and the files that were passed over.
 
-    `general` gives the layout for a dataset's files, which `options` override. `dataset` names single tables.
+    `general` may be a function of the dataset, and `options` override it. `dataset` names single tables.
     """
 
-    def general_for(source: Source) -> Layout:
-        return general(options.dataset or source.dataset)
+    def general_for(source: Source | None = None) -> Layout:
+        if isinstance(general, Layout):
+            return general
+        return general(options.dataset or (source.dataset if source else UNNAMED_DATASET))
 
     paths = [Path(given) if isinstance(given, str | os.PathLike) else None for given in inputs]
     roles = ["baseline", *(["candidate"] if len(inputs) == 2 else (f"candidate-{n}" for n in range(1, len(inputs))))]
@@ -47,9 +49,7 @@ def read_inputs(
             else [
                 (
                     given,
-                    pool.submit(
-                        read_frame, given, role, UNNAMED_DATASET, general(UNNAMED_DATASET).overridden_by(layout)
-                    ),
+                    pool.submit(read_frame, given, role, UNNAMED_DATASET, general_for().overridden_by(layout)),
                 )
             ]
             for given, path, role, layout, (sources, _) in zip(inputs, paths, roles, layouts, found, strict=True)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evalpair.errors import InputError
 from evalpair.hashing import digest
 from evalpair.phrases import count, listing
+from evalpair.plan import Layout
 from evalpair.readers.assemble import Reading, TextColumn, assemble
 from evalpair.readers.outputs.lines import lines_of, required_truth_file
 from evalpair.readers.predictions import stand_in_scores
@@ -45,7 +46,7 @@ class IdTextReader(Reader):
 
     def read(self, request: ReadRequest) -> Reading:
         path, truth = request.path, required_truth_file(request, "plain text", "references")
-        references, outputs = (_by_id(file, request.layout.encoding) for file in (truth, path))
+        references, outputs = (_by_id(file, request.layout) for file in (truth, path))
         if unknown := [unit for unit in outputs if unit not in references]:
             raise InputError(
                 path,
@@ -59,10 +60,10 @@ def _by_number(lines: list[str]) -> dict[str, str]:
     return {str(number): line.strip() for number, line in enumerate(lines, 1)}
 
 
-def _by_id(path: Path, encoding: str) -> dict[str, str]:
+def _by_id(path: Path, layout: Layout) -> dict[str, str]:
     """An id alone on its line has an empty text, since editors remove a tab at the end of a line."""
     texts: dict[str, str] = {}
-    for number, line in enumerate(lines_of(path, encoding), 1):
+    for number, line in enumerate(lines_of(path, layout.encoding), 1):
         if not line.strip():
             continue
         start, tab, text = line.partition("\t")
@@ -70,6 +71,9 @@ def _by_id(path: Path, encoding: str) -> dict[str, str]:
         if not unit or (not tab and " " in unit):
             problem = f"it is not `id<TAB>text`, as every line must be when the references have tabs. {_BY_LINE}"
             raise InputError(path, problem, f"line {number}")
+        if "\t" in text.strip() and not layout.format:
+            fix = "Remove the other columns. If the later tabs are part of the text, give --format id_text."
+            raise InputError(path, f"it has more than an id and a text. {fix}", f"line {number}")
         if unit in texts:
             raise InputError(path, f"id '{unit}' is on an earlier line too. Keep one.", f"line {number}")
         texts[unit] = text.strip()
