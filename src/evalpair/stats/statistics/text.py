@@ -71,12 +71,6 @@ class Sacrebleu(TextStatistic):
         self.signature = str(self.metric.get_signature())
         return counts
 
-    def of_totals(self, totals: Floats) -> float | None:
-        return float(self.metric._compute_score_from_stats(totals.tolist()).score) if self.has_matches(totals) else None
-
-    @abstractmethod
-    def has_matches(self, totals: Floats) -> bool: ...
-
 
 class Bleu(Sacrebleu):
     """A row holds both lengths, then the matches and the output's count of n-grams, for each n from 1 to 4."""
@@ -92,8 +86,10 @@ class Bleu(Sacrebleu):
 
         return BLEU(tokenize=self.tokenize, force=True)
 
-    def has_matches(self, totals: Floats) -> bool:
-        return bool(totals.all())
+    def of_totals(self, totals: Floats) -> float | None:
+        # sacrebleu's own route from totals rounds the lengths down, which would make the brevity penalty a staircase.
+        parts = totals[2:6].tolist(), totals[6:].tolist(), *totals[:2].tolist()
+        return float(self.metric.compute_bleu(*parts).score) if totals.all() else None
 
     def extreme_counts(self, counts: Floats) -> tuple[Floats, Floats]:
         lengths, ngrams = counts[:, [1, 1]], np.maximum(0, counts[:, [1]] - np.arange(4))
@@ -111,8 +107,8 @@ class Chrf(Sacrebleu):
 
         return CHRF()
 
-    def has_matches(self, totals: Floats) -> bool:
-        return bool(totals[2])
+    def of_totals(self, totals: Floats) -> float | None:
+        return float(self.metric._compute_score_from_stats(totals.tolist()).score) if totals[2] else None
 
     def extreme_counts(self, counts: Floats) -> tuple[Floats, Floats]:
         best = np.repeat(counts[:, 1::3], 3, axis=1)
