@@ -7,8 +7,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 import sacrebleu
+from scipy.stats import binomtest
 from sklearn import metrics
 
+from benchmarks.statistic_rates import DESIGNS, rates
 from benchmarks.texts import made_up_texts
 from evalpair import stats
 from evalpair.stats.statistics import Sample, statistic_named
@@ -150,3 +152,33 @@ def test_the_standard_error_of_a_change_in_auc_is_delongs():
 @pytest.mark.parametrize("name", ["auc", "average_precision", "hits@1", "f1", "precision", "recall"])
 def test_a_sample_without_positives_is_undefined(name):
     assert linearised(name, Sample(np.zeros(5), None, {"truth": np.zeros(5)})) is None
+
+
+@pytest.mark.parametrize(("right", "wrong"), [(3, 9), (20, 2), (5, 0), (0, 6), (200, 100)])
+def test_the_bounds_on_f1_follow_from_clopper_and_pearsons(right, wrong):
+    """F1 is 2J / (1 + J), where J is the share of true positives among the units that aren't true negatives."""
+    design = replace(DESIGNS["f1, 60 units"], n_units=500)
+    truth, guesses = (1.0 * (np.arange(500) < count) for count in (right + wrong, right))
+    runs = [Sample(guesses, None, {"truth": truth})]
+    found = design.summarized(design.plan(floor=0.5, reason="test"), (runs, runs)).own.bounds
+    shares = np.array(binomtest(right, right + wrong).proportion_ci())
+    assert [found.low, found.high] == pytest.approx(2 * shares / (1 + shares), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "auc, 500 units, 2% positive",
+        "hits@10, 20 x 20, half negative",
+        "f1, 500 units, 2% positive",
+        "ratio, 100 units, sigma 0.5, 10% succeed",
+        "bleu, 100 units, 2% empty",
+        "p95, 1,000 units, 3% time out, relative",
+    ],
+)
+def test_false_passes_are_rare(name):
+    assert max(rates(name, 150)[:4]) <= 5.5  # 2.5% and a little over two standard errors
+
+
+def test_too_few_units_give_no_bound_on_a_quantile():
+    assert rates("p95, 60 units", 10).unbounded == 100

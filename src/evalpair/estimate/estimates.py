@@ -10,6 +10,7 @@ from evalpair import stats
 from evalpair.estimate.treatments import TreatedScores
 from evalpair.hashing import digest
 from evalpair.plan import Plan
+from evalpair.stats.statistics.base import Quotient
 from evalpair.stats.statistics.quantile import Quantile
 from evalpair.stats.whole_runs import added_square_reach, widened
 
@@ -52,6 +53,7 @@ class Bounded:
     shift: float = 0.0  # what turns that distance back into a delta
     possible: tuple[float, float] = (-math.inf, math.inf)
     by_order: Callable[[], tuple[float, float]] | None = None  # a quantile's own bounds
+    at_limit: Callable[[float], stats.ClusterSums] | None = None  # a quotient's scores depend on the value tested
 
     @cached_property
     def bounds(self) -> stats.Bounds:
@@ -61,10 +63,39 @@ class Bounded:
             found = stats.Bounds(mean, mean - below, mean + above, "order_statistics")
         else:
             found = stats.bound(self.sums, alpha=self.alpha, method=self.method, runs=self.runs)
+            if self.at_limit and found.method != "none":
+                found = replace(found, low=self._fieller_end(found.low, -1), high=self._fieller_end(found.high, 1))
         low, high = found.low + self.shift, found.high + self.shift
         if found.method != "none":
             low, high = max(low, self.possible[0]), min(high, self.possible[1])
         return stats.Bounds(found.estimate + self.shift, low, high, found.method)
+
+    def _fieller_end(self, start: float, side: int) -> float:
+        """The nearest limit on this side that the scores for testing it rule out."""
+
+        def excess(limit: float) -> float:
+            assert self.at_limit
+            found = stats.bound(self.at_limit(limit), alpha=self.alpha, method=self.method, runs=self.runs)
+            return side * ((found.high if side > 0 else found.low) - limit)
+
+        furthest, near = self.possible[side > 0], self.sums.mean
+        reach = near_excess = side * (start - near)
+        for times in (1.25, 2, 4, 16, 256):
+            far = side * min(side * self.sums.mean + times * reach, side * furthest)
+            if (far_excess := excess(far)) < 0:
+                break
+            near, near_excess = far, far_excess
+        else:
+            return furthest
+        for _ in range(20):  # false position; the excess is nearly a straight line
+            end = near + (far - near) * near_excess / (near_excess - far_excess)
+            if abs(left := excess(end)) <= 1e-3 * reach:
+                return end
+            if left > 0:
+                near, near_excess = end, left
+            else:
+                far, far_excess = end, left
+        return far
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,6 +250,8 @@ def _of_statistic(bounded: Bounded, treated: TreatedScores, factors: list[float]
         models = zip(treated.samples[-len(factors) :], factors, strict=True)
         sides = [[run.scores * factor for run in runs] for runs, factor in models]
         return replace(bounded, by_order=partial(statistic.bounds, sides, treated.clusters, bounded.alpha))
+    if len(factors) == 1 and isinstance(treated.by_run[1][0], Quotient):
+        bounded = replace(bounded, at_limit=treated.candidate_at)
     low, high = statistic.scale or bounded.possible
     return replace(bounded, possible=(low, high) if len(factors) == 1 else (low - high, high - low))
 

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from evalpair.run import Floats, Indices
-from evalpair.stats import RunVariation
+from evalpair.stats import ClusterSums, RunVariation, summarize_scores
 from evalpair.stats.statistics import Linearised, Sample
+from evalpair.stats.statistics.base import Quotient
 from evalpair.verify.pairs import PairedScores, UnitScores
 
 TREATMENTS = ("fail", "drop", "worst_case")
@@ -88,6 +89,18 @@ class TreatedScores:
         """What the candidate is tested against: the baseline, scaled by any relative limit."""
         limit = self.pairs.rule.relative_limit
         return self.baseline if limit is None else self.baseline * (1 + limit)
+
+    def candidate_at(self, limit: float) -> ClusterSums:
+        """For a quotient: the candidate's scores for testing this floor or ceiling."""
+        runs = [run.at(limit) for run in self.by_run[1] if isinstance(run, Quotient)]
+        ends = [end for run in runs for end in run.extremes or ()]
+        return summarize_scores(
+            _averaged([run.scores for run in runs]),
+            self.clusters,
+            weights=self.weights,
+            value_range=(min(ends), max(ends)) if ends else None,
+            pass_fail=False,
+        )
 
     @cached_property
     def run_variations(self) -> list[ModelRunVariation]:

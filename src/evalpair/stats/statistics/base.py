@@ -56,6 +56,21 @@ class Linearised:
     extremes: Range | None = None  # the lowest and highest score that a unit could have
 
 
+@dataclass(frozen=True, eq=False)
+class Quotient(Linearised):
+    """A total over a total. Scores taken at the sample's own value treat the bottom as known, which few units belie."""
+
+    tops: Floats = field(kw_only=True)  # both are over the bottoms' mean
+    bottoms: Floats = field(kw_only=True)
+    # The top and bottom of the worst unit that there could be, and of the best.
+    corners: tuple[Range, Range] | None = field(default=None, kw_only=True)
+
+    def at(self, limit: float) -> Linearised:
+        """Fieller's scores, whose true mean is beyond the limit just when the true quotient is."""
+        ends = [limit + (top - limit * bottom) for top, bottom in self.corners or ()]
+        return Linearised(self.value, limit + (self.tops - limit * self.bottoms), (ends[0], ends[1]) if ends else None)
+
+
 class Statistic(ABC):
     reads: Reads = "scores"
     direction: str | None = None  # which way is better, where the statistic itself says

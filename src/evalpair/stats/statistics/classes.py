@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpair.stats.arrays import Floats
-from evalpair.stats.statistics.base import Linearised, Mask, Sample, Statistic
+from evalpair.stats.statistics.base import Linearised, Mask, Quotient, Sample, Statistic
 
 
 class Shares(NamedTuple):
@@ -69,3 +69,20 @@ class OfPositiveClass(ClassByClass):
 
     def shares(self, is_seen: Mask) -> Shares:
         return Shares(np.array([0.0, 1.0]), self.of_true, 1 - self.of_true)
+
+    def linearise(self, sample: Sample) -> Linearised | None:
+        found = super().linearise(sample)
+        if not found or self.of_true in (0, 1):  # a plain share of units is already bounded safely
+            return found
+        truth, guess = sample.columns["truth"], sample.scores
+        bottoms = self.of_true * truth + (1 - self.of_true) * guess
+        size = 1 / float(np.average(bottoms, weights=sample.weights))
+        corners = (0.0, size * max(self.of_true, 1 - self.of_true)), (size, size)
+        return Quotient(
+            found.value,
+            found.scores,
+            found.extremes,
+            tops=size * truth * guess,
+            bottoms=size * bottoms,
+            corners=corners,
+        )

@@ -1,5 +1,6 @@
 """Statistics of outputs against references. sacrebleu and RapidFuzz do the counting."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -87,9 +88,11 @@ class Bleu(Sacrebleu):
         return BLEU(tokenize=self.tokenize, force=True)
 
     def of_totals(self, totals: Floats) -> float | None:
-        # sacrebleu's own route from totals rounds the lengths down, which would make the brevity penalty a staircase.
-        parts = totals[2:6].tolist(), totals[6:].tolist(), *totals[:2].tolist()
-        return float(self.metric.compute_bleu(*parts).score) if totals.all() else None
+        if not totals.all():
+            return None
+        # sacrebleu's own formula rounds the lengths down, which would leave the brevity penalty without a slope.
+        brevity = min(0.0, 1 - totals[1] / totals[0])
+        return 100 * math.exp(brevity + float(np.log(totals[2:6] / totals[6:]).mean()))
 
     def extreme_counts(self, counts: Floats) -> tuple[Floats, Floats]:
         lengths, ngrams = counts[:, [1, 1]], np.maximum(0, counts[:, [1]] - np.arange(4))

@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from evalpair.stats.arrays import Floats
-from evalpair.stats.statistics.base import Linearised, Sample, Statistic
+from evalpair.stats.statistics.base import Linearised, Quotient, Sample, Statistic
 
 
 class OfTotals(Statistic):
@@ -51,3 +51,9 @@ class Ratio(OfTotals):
 
     def of_totals(self, totals: Floats) -> float | None:
         return float(totals[0] / totals[1]) if totals[1] > 0 else None
+
+    def linearise(self, sample: Sample) -> Linearised | None:
+        if not (found := super().linearise(sample)):
+            return None
+        tops, bottoms = self.counts(sample).T / np.average(sample.columns["per"], weights=sample.weights)
+        return Quotient(found.value, found.scores, tops=tops, bottoms=bottoms)
