@@ -4,13 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import end_to_end, features, harness_logs, large_logs, operations, resampling
+from benchmarks import end_to_end, features, harness_logs, large_logs, operations, resampling, statistics
 from benchmarks.measure import print_table
 
 SECTIONS = {
     "test": resampling.test_rows,
     "interval": resampling.interval_rows,
     "clustered": resampling.clustered_rows,
+    "statistics": statistics.rows,
     "night": end_to_end.night_rows,
     "startup": end_to_end.startup_rows,
     "scale": end_to_end.scale_rows,
