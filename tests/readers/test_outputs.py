@@ -212,3 +212,9 @@ def test_published_scores(shared, folder, names, statistic, expected):
     baseline, candidate, truth = (shared / folder / name for name in names)
     (row,) = compared(baseline, candidate, "--statistic", statistic, "--truth", truth)
     assert values(row) == pytest.approx(expected, rel=3e-6)
+
+
+def test_ids_that_are_set_off_by_a_space_are_not_scored_as_words(tmp_path):
+    old, new, truth = (write(tmp_path / f"{name}.txt", f"utt1 a {name}\nutt2 b\n") for name in ("old", "new", "truth"))
+    with pytest.raises(evalpair.EvalpairError, match="text_lines"):
+        evalpair.compare(old, new, statistic="wer", truth=truth)

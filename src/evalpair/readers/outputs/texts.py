@@ -31,6 +31,12 @@ class TextLinesReader(Reader):
             raise InputError(
                 path, f"every line has a tab, as in `id<TAB>text`, but {truth} has no ids. Add them there. {_BY_LINE}"
             )
+        if not request.layout.format and _start_with_the_same_keys(outputs, references):
+            raise InputError(
+                path,
+                f"each line starts with its own word, as in {truth}, so those may be ids. If they are, put a tab after "
+                "each. If they are part of the text, give --format text_lines.",
+            )
         if len(outputs) != len(references):
             raise InputError(
                 path,
@@ -54,6 +60,13 @@ class IdTextReader(Reader):
                 "Give the references that these outputs were made for.",
             )
         return _reading(request, self.format, outputs, references)
+
+
+def _start_with_the_same_keys(outputs: list[str], references: list[str]) -> bool:
+    """Kaldi writes `id text`. Scored as a word, an id would always be right and so hide errors."""
+    starts, expected = ([word for line in lines for word in line.split()[:1]] for lines in (outputs, references))
+    are_keys = len(set(expected)) == len(references) > 1 and all(any(map(str.isdigit, word)) for word in expected)
+    return are_keys and set(starts) <= set(expected)
 
 
 def _by_number(lines: list[str]) -> dict[str, str]:
