@@ -8,6 +8,7 @@ import pytest
 import yaml
 from support import Space, cli, only_run, plan_with, refusal, write
 
+import evalpair
 from evalpair.run import OK, UNGRADED
 
 REFERENCES = "a b c\nd e\nf g h i\n"
