@@ -250,8 +250,9 @@ def _of_statistic(bounded: Bounded, treated: TreatedScores, factors: list[float]
         models = zip(treated.samples[-len(factors) :], factors, strict=True)
         sides = [[run.scores * factor for run in runs] for runs, factor in models]
         return replace(bounded, by_order=partial(statistic.bounds, sides, treated.clusters, bounded.alpha))
-    if len(factors) == 1 and isinstance(treated.by_run[1][0], Quotient):
-        bounded = replace(bounded, at_limit=treated.candidate_at)
+    if len(factors) == 1 and (quotients := [run for run in treated.by_run[1] if isinstance(run, Quotient)]):
+        lowest = 0.0 if all(run.tops.min() >= 0 for run in quotients) else -math.inf
+        bounded = replace(bounded, at_limit=treated.candidate_at, possible=(lowest, math.inf))
     low, high = statistic.scale or bounded.possible
     return replace(bounded, possible=(low, high) if len(factors) == 1 else (low - high, high - low))
 
