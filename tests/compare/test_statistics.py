@@ -168,3 +168,41 @@ def test_cora_has_its_known_aucs(shared):
     assert [*found.results.iloc[0][["baseline_mean", "candidate_mean"]]] == pytest.approx(
         [0.695754, 0.779233], abs=1e-6
     )
+
+
+def test_a_pooled_auc_is_not_won_by_telling_the_datasets_apart():
+    labels, is_first = np.arange(N) % 10 < np.repeat([1, 9], N // 2), np.arange(N) < N // 2
+    old, new = (
+        frame(scores + SIGNAL, label=labels, dataset=np.where(is_first, "a", "b"))
+        for scores in (labels, 9.0 * ~is_first)
+    )
+    assert evalpair.compare(old, new, statistic="auc", pool="equal").decisions.decision[0] == "fail"
+
+
+def test_junk_is_no_correct_negative():
+    junk = classifier(1).assign(score=lambda t: t.score.astype(str).mask((LABELS == 0) & (SIGNAL > 0), "junk"))
+    found = evalpair.compare(classifier(1), junk, metric="score", statistic="f1")
+    assert found.results.delta[0] < 0
+    assert "classes_differ" in set(found.checks.code)
+
+
+def test_reversed_labels_and_a_floor_in_shares_are_questioned():
+    with pytest.raises(evalpair.EvalpairError, match="--positive 0"):
+        evalpair.compare(ranker(-2), ranker(-1), statistic="auc")
+    with pytest.raises(evalpair.EvalpairError, match="100"):
+        evalpair.compare(speaker(1), speaker(2), metric="score", statistic="bleu", floor=0.35)
+
+
+def test_empty_outputs_fail():
+    found = evalpair.compare(speaker(1), speaker(1).assign(score=""), metric="score", statistic="bleu", margin=1)
+    assert (found.decisions.decision[0], found.results.candidate_mean[0]) == ("fail", 0)
+
+
+def test_new_references_are_noticed_by_a_run_with_nothing_else_to_do(tmp_path):
+    space, wrong = Space(tmp_path), [text[:-6] for text in SENTENCES]
+    space.plan({"name": "output", "statistic": "wer", "truth": "references.txt"})
+    for model, lines in (("big", wrong), ("small", SENTENCES)):
+        space.put(model, "\n".join(lines), "speech.txt")
+    for references, decision in ((SENTENCES, "pass"), (wrong, "fail")):
+        write(tmp_path / "references.txt", "\n".join(references))
+        assert space.decide()["decision"] == decision

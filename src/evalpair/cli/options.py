@@ -95,6 +95,12 @@ def _margin(ctx: click.Context, param: click.Parameter, value: str | None) -> st
     return value.strip("[]").split(",") if value and "," in value else value
 
 
+def _only_one(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(set(values)) > 1:
+        raise click.BadParameter("give it once. To gate on several statistics, list a metric for each in a plan.")
+    return next(iter(values), None)
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 workspace_folder = click.option(
     "--workspace",
@@ -132,7 +138,7 @@ rule: Decorator[Any] = together(
     key("--test", "non_inferiority|superiority|equivalence|monitor"),
     key("--margin", "NUMBER", callback=_margin),
     key("--range", "LOW HIGH", nargs=2),
-    key("--statistic", "NAME"),
+    key("--statistic", "NAME", multiple=True, callback=_only_one),
     key("--truth", "COLUMN|FILE"),
     key("--positive", "CLASS"),
     key("--per", "COLUMN"),

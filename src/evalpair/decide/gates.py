@@ -129,7 +129,12 @@ def _judge(
     if not analysis.pairs.has_a_pair or (shown is None and not statistic.needs):
         return undecided(Block.NO_RESULTS, "no unit has a result on both sides")
     if shown is None:
-        return undecided(Block.TOO_LITTLE_DATA, f"it needs {statistic.needs}")
+        dropped = (
+            f", after dropping {missing} with a missing result"
+            if analysis.treatment == "drop" and analysis.pairs.n_missing
+            else ""
+        )
+        return undecided(Block.TOO_LITTLE_DATA, f"each model needs {statistic.needs}{dropped}")
     if analysis.needs_range and not analysis.pairs.is_mean:
         return undecided(
             Block.MISSING_RESULTS, f"results are missing for {missing}, and it has no worst value for them"
@@ -143,8 +148,9 @@ def _judge(
     if isinstance(statistic, Quantile):
         if math.isinf(columns["ci_high"] - columns["ci_low"]) and status_of(shown) == INCONCLUSIVE:
             fewest = statistic.fewest_units(shown.alpha)
-            message = f"it needs at least {fewest:,} units, and enough finished ones beyond it to bound it"
-            return undecided(Block.TOO_LITTLE_DATA, message)
+            if analysis.pairs.n_missing and shown.sums.n_units >= fewest:
+                return undecided(Block.MISSING_RESULTS, f"it may lie among the {missing} without a result")
+            return undecided(Block.TOO_LITTLE_DATA, f"it needs at least {fewest:,} units, and more than one cluster")
     elif columns["ci_low"] == float("-inf"):
         return undecided(Block.RANGE_NEEDED, "the scores are constant, and without a range they give no interval")
     statuses = {

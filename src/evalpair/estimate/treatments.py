@@ -43,7 +43,21 @@ class TreatedScores:
     @cached_property
     def by_run(self) -> list[list[Linearised]]:
         """For each model, the runs on which the statistic is defined."""
-        return [[found for run in runs if (found := self.pairs.statistic.linearise(run))] for runs in self.samples]
+        return [[found for run in runs if (found := self._linearised(run))] for runs in self.samples]
+
+    def _linearised(self, run: Sample) -> Linearised | None:
+        """Ranks mean nothing across datasets, so a pool of rankings is the weighted mean of each dataset's value."""
+        statistic = self.pairs.statistic
+        if statistic.reads != "ranking" or len(self.pairs.parts) == 1:
+            return statistic.linearise(run)
+        datasets, scores, ends = self.pairs.dataset_codes[self.rows], np.empty(len(run)), list[float]()
+        for dataset in np.unique(datasets):
+            units = np.flatnonzero(datasets == dataset)
+            if not (found := statistic.linearise(run.subset(units))):
+                return None
+            scores[units] = found.scores
+            ends += found.extremes or ()
+        return Linearised(float(np.average(scores, weights=run.weights)), scores, (min(ends), max(ends)))
 
     @property
     def is_defined(self) -> bool:

@@ -36,9 +36,10 @@ def flag_rows(
     losses = losses[largest(np.abs(movement.deltas[losses]), UNITS_NAMED)]
     open_losses = "Open the largest losses: {}." if len(losses) else "No unit got worse."
     shown = span(interval.low, interval.high, [0])
+    is_bounded = np.isfinite(interval.high - interval.low)
     excludes_zero = interval.low > 0 or interval.high < 0
 
-    if movement.count(TIE) == sums.n_units:
+    if movement.count(TIE) == sums.n_units and pairs.is_mean:
         message = f"Both runs have identical scores on all {count(sums.n_units, plan.unit)}."
         yield flag("identical_runs", message, "Check that one run isn't a copy of the other, or served from a cache.")
     if 0.5**sums.n_clusters > estimate.alpha:
@@ -50,7 +51,7 @@ def flag_rows(
         yield flag(
             "too_few_units", message, "Read the direction, not the p. Open these, the weakest first: {}.", weakest
         )
-    elif interval.method != "none" and not excess_variance(estimate.difference.runs) and _is_borderline(estimate):
+    elif is_bounded and not excess_variance(estimate.difference.runs) and _is_borderline(estimate):
         message = (
             f"The p of {number(test.p_value, limits=[2 * estimate.alpha])} and the interval {shown} "
             "disagree about zero, so the evidence for a change is borderline."
@@ -59,7 +60,7 @@ def flag_rows(
         if excludes_zero and pairs.rule.test == "superiority" and pairs.sign * estimate.delta > 0:
             decider = "Superiority needs both, so the p blocks a pass."
         yield flag("p_interval_disagree", message, f"{decider} {open_losses}", losses)
-    if interval.method != "none" and pairs.sign * estimate.delta > 0 and not excludes_zero:
+    if is_bounded and pairs.sign * estimate.delta > 0 and not excludes_zero:
         message = f"The estimate improved, but the interval {shown} also allows a loss."
         yield flag("wide_interval", message, f"Don't report it as a gain yet. {open_losses}", losses)
     if len(outliers := _outliers(movement)):

@@ -40,9 +40,9 @@ class Entry:
     def stamp(self, failed: bool) -> str:
         # New metrics in a plan, or a new release, may cure a failure; they change nothing that was read.
         layout = self.general.model_dump(exclude_defaults=True, exclude=set() if failed else {"scores"})
-        return digest(self.source.stamp(), layout, failed and (VERSION, self.objection), *self._truth_stamp())
+        return digest(self.source.stamp(), layout, failed and (VERSION, self.objection), *self.truth_stamp())
 
-    def _truth_stamp(self) -> list[object]:
+    def truth_stamp(self) -> list[object]:
         """Raw outputs are scored as they are read, so new right answers or new measures change the run."""
         with suppress(PlanError, OSError):
             layout = self.source.layout(self.general, self.options)

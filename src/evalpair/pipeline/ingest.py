@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalpair import tables
 from evalpair.errors import EvalpairError, InputError
@@ -20,11 +21,14 @@ from evalpair.store.scan import scan
 BYTES_PER_COMMIT = 150 * 2**20
 
 
-def ingest_inbox(store: Store, plans: Sequence[Plan]) -> tuple[int, list[str]]:
-    """Reads what is new or changed, and returns the number of new runs and the files passed over.
+class InboxRead(NamedTuple):
+    n_new_runs: int
+    ignored: list[str]
+    uses_truth_files: bool  # references or qrels, which may lie anywhere
 
-    A bad file is recorded, and stops no other.
-    """
+
+def ingest_inbox(store: Store, plans: Sequence[Plan]) -> InboxRead:
+    """Reads what is new or changed. A bad file is recorded, and stops no other."""
     inbox, inventory = store.workspace.inbox, Inventory(store.ledger)
     known = inventory.sources
     defaults = load_settings(store.workspace).reading
@@ -64,7 +68,7 @@ def ingest_inbox(store: Store, plans: Sequence[Plan]) -> tuple[int, list[str]]:
             n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
             rows, runs = [], []
     n_new_runs += len(store.commit({"sources": tables.from_rows("sources", rows)}, runs))
-    return n_new_runs, [str(path) for path in ignored]
+    return InboxRead(n_new_runs, [str(path) for path in ignored], any(entry.truth_stamp() for entry in entries))
 
 
 def _mend_from(store: Store, entries: Sequence[Entry], known: Mapping[tuple[str, str], SourceRow]) -> None:

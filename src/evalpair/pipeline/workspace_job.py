@@ -64,13 +64,13 @@ class WorkspaceJob(StoreJob[list[str]]):
     def __init__(self, workspace: Workspace) -> None:
         self._plans, self._plan_problems = load_plans(workspace)
         super().__init__(Store(workspace), [plan.plan_hash for plan in self._plans])
-        self.n_inputs_seen = -1
+        self.n_inputs_seen, self.uses_truth_files = -1, False
         self.held_up: list[Waiting] = []  # by a damaged run
 
     def ingest(self) -> Ingested:
         store = self.store
         store_plans(store, self._plans)
-        n_new_runs, ignored = ingest_inbox(store, self._plans)
+        n_new_runs, ignored, self.uses_truth_files = ingest_inbox(store, self._plans)
         due, waiting = due_comparisons(store.ledger, self._plans)
         self.n_inputs_seen = store.ledger.n_inputs
         if store.ledger.open_gaps:
@@ -125,5 +125,6 @@ def judge_workspace(workspace: Workspace, runner: Runner) -> Outcome:
         [*finished.waiting, *job.held_up],
         [*finished.ingested.problems, *damage],
         list(finished.ingested.ignored),
-        seen="" if damage or job.held_up else state,  # a file may be restored at any time
+        # A damaged file may be restored at any time, and a truth file may change outside the inbox.
+        seen="" if damage or job.held_up or job.uses_truth_files else state,
     )

@@ -173,7 +173,8 @@ class Metric(Document):
                 raise ValueError("interval distribution_free needs an absolute margin or gain")
         if self.floor is not None and self.direction == "lower":
             raise ValueError("floor is for metrics where higher is better. Use ceiling")
-        if self.ceiling is not None and self.direction != "lower":
+        is_error_rate = (self.statistic or "").lower() in ("wer", "cer")
+        if self.ceiling is not None and self.direction != "lower" and not is_error_rate:
             raise ValueError("ceiling needs direction: lower. Where higher is better, use floor")
         if self.range is None:
             return self

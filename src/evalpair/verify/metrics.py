@@ -70,7 +70,7 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
     if assumed and (has_a_limit or baseline.missing.any() or candidate.missing.any()):
         message = f"{rule.name} has no declared range, so it is taken to run from 0 to {number(assumed[1])}."
         findings.append(Finding("range_assumed", "info", f"{message} Declare its `range` if it has another.", name))
-    samples = () if is_mean else samples_of(Columns(rule, statistic, name, parts, rows), findings)
+    samples = () if is_mean else samples_of(Columns(rule, statistic, name, parts, rows, findings))
     cluster_by, clusters, labels = cluster_units(rule.cluster or plan.cluster, parts, findings)
     return PairedScores(
         rule=rule,

@@ -14,6 +14,7 @@ from evalpair.stats.statistics import Sample, Statistic
 from evalpair.stats.statistics.classes import OfPositiveClass
 from evalpair.stats.statistics.function import MOST_UNITS
 from evalpair.stats.statistics.mean import PassRate
+from evalpair.stats.statistics.ranking import Auc
 from evalpair.stats.statistics.text import TextStatistic
 from evalpair.verify.findings import Finding, MismatchError
 from evalpair.verify.merged import MergedRuns
@@ -31,6 +32,7 @@ class Columns:
     dataset: str
     parts: Sequence[DatasetPart]
     rows: Sequence[tuple[Score, Indices]]
+    findings: list[Finding]  # lesser findings are appended
 
     def mistake(self, code: str, message: str) -> MismatchError:
         return MismatchError(Finding(code, "error", message, self.dataset, blames_plan=True, next_step=message))
@@ -51,7 +53,7 @@ class Columns:
             )
 
 
-def samples_of(columns: Columns, findings: list[Finding]) -> tuple[ModelSamples, ModelSamples]:
+def samples_of(columns: Columns) -> tuple[ModelSamples, ModelSamples]:
     """Raises MismatchError if a column is absent or doesn't suit the statistic."""
     statistic = columns.statistic
     if isinstance(statistic, PassRate):
@@ -59,9 +61,11 @@ def samples_of(columns: Columns, findings: list[Finding]) -> tuple[ModelSamples,
         return baseline, candidate
     truth = _truth(columns) if statistic.reads in ("ranking", "classes", "text", "function") else None
     baseline, candidate = (_by_run(columns, side, _of_rows(columns, side, truth)) for side in (0, 1))
+    if statistic.reads == "ranking":
+        _refuse_reversed_labels(columns, (baseline, candidate))
     if isinstance(statistic, TextStatistic) and statistic.signature:
         message = f"Both models' {columns.rule.statistic} is sacrebleu's, with the signature {statistic.signature}."
-        findings.append(Finding("signature", "info", message, columns.dataset))
+        columns.findings.append(Finding("signature", "info", message, columns.dataset))
     return baseline, candidate
 
 
@@ -152,19 +156,38 @@ def _counted(columns: Columns, statistic: TextStatistic, outputs: list[str], ref
 
 
 def _class_codes(columns: Columns, side: int, truth: pa.Array, has_result: np.ndarray) -> tuple[Floats, Floats]:
-    guesses = _predictions(columns, side)
-    strangers = guesses.filter(has_result & ~pc.is_in(guesses, truth.unique()).to_numpy(zero_copy_only=False))
-    if 2 * len(strangers) > has_result.sum():
+    """Case is ignored. A prediction that is no class of the truth is wrong, and is reported."""
+    truth, guesses = pc.utf8_lower(truth), pc.utf8_lower(_predictions(columns, side))
+    is_stranger = has_result & ~pc.is_in(guesses, truth.unique()).to_numpy(zero_copy_only=False)
+    strangers = guesses.filter(is_stranger)
+    if len(strangers):
         message = (
-            f"Most of {columns.model(side)}'s {columns.rule.name} are no class of the truth: they hold "
-            f"{_some(strangers)}, and the truth {_some(truth)}. Give predicted classes, or use auc for scores."
+            f"{len(strangers):,} of {columns.model(side)}'s {columns.rule.name} are no class of the truth: they hold "
+            f"{_some(strangers)}, and the truth {_some(truth)}."
         )
-        raise columns.mistake("classes_differ", message)
+        has_fractions = pc.any(pc.match_substring_regex(strangers, r"^-?\d*\.\d+(e-\d+)?$")).as_py()
+        if has_fractions or 2 * len(strangers) > has_result.sum():
+            raise columns.mistake("classes_differ", f"{message} Give predicted classes, or use auc for scores.")
+        columns.findings.append(
+            Finding("classes_differ", "warning", f"{message} They count as wrong.", columns.dataset)
+        )
     if isinstance(columns.statistic, OfPositiveClass):
-        return _is_positive(columns, truth, truth), _is_positive(columns, truth, guesses)
+        is_positive, says_positive = _is_positive(columns, truth, truth), _is_positive(columns, truth, guesses)
+        return is_positive, np.where(is_stranger, 1 - np.repeat(is_positive, columns.rows[side][1]), says_positive)
     classes = pa.concat_arrays([truth.unique().sort(), strangers.unique().sort()])
     true_codes, codes = (pc.index_in(one, classes).cast(pa.float64()).to_numpy(False) for one in (truth, guesses))
     return true_codes, codes
+
+
+def _refuse_reversed_labels(columns: Columns, models: Sequence[ModelSamples]) -> None:
+    """Where both models rank worse than chance, the better one would lose."""
+    samples = [model.runs[0].subset(np.flatnonzero(~np.isnan(model.runs[0].scores))) for model in models]
+    if not columns.rule.positive and all((found := Auc().linearise(one)) and found.value < 0.5 for one in samples):
+        raise columns.mistake(
+            "positive_needed",
+            f"Both models give the positives lower values of {columns.rule.name} than the negatives. If the labels are "
+            "the other way round, or the values are distances, give --positive 0. If this is right, give --positive 1.",
+        )
 
 
 def _is_positive(columns: Columns, truth: pa.Array, labels: pa.Array) -> Floats:

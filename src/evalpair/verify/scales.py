@@ -6,6 +6,7 @@ import numpy as np
 
 from evalpair.phrases import exact, number
 from evalpair.plan import Metric
+from evalpair.plan.names import metric_title
 from evalpair.run import Floats, Run, find_metric
 from evalpair.verify.findings import Finding
 
@@ -62,12 +63,14 @@ def limit_findings(rule: Metric, value_range: Range | None, values: Floats, data
 
     if rule.range and rule.statistic in (None, "mean"):
         return
+    title = metric_title(rule.name, rule.statistic)
     widest = value_range[1] - value_range[0] if value_range else max(1.0, np.abs(values).max(initial=0))
     if rule.largest_margin >= widest:
         yield mistake(
             "margin_too_large",
-            f"The margin {exact(rule.largest_margin)} is as large as any score of {rule.name}, so anything would pass. "
-            "Give it in the metric's units (two points of a 0 to 1 score is 0.02), or declare the range.",
+            f"The margin {exact(rule.largest_margin)} is as large as any value of {title}, so anything would pass. "
+            "Give it in the metric's units (two points of a 0 to 1 score is 0.02)"
+            + ("." if value_range else ", or declare the range."),
         )
     if value_range and rule.own_limit is not None and not value_range[0] <= rule.own_limit <= value_range[1]:
         low, high = map(exact, value_range)
@@ -75,6 +78,8 @@ def limit_findings(rule: Metric, value_range: Range | None, values: Floats, data
             "limit_out_of_range",
             f"The floor or ceiling of {rule.name} is outside {low} to {high}. Give a rate as a share: 0.7, not 70.",
         )
+    if value_range == (0, 100) and rule.prediction and 0 < (rule.floor or 0) < 1:
+        yield mistake("limit_out_of_range", f"{rule.statistic} runs from 0 to 100. Give the floor as 35, not 0.35.")
     if rule.interval == "distribution_free" and value_range is None:
         yield mistake(
             "range_needed", f"A distribution-free interval needs a declared range for {rule.name}: --range LOW HIGH."

@@ -40,7 +40,8 @@ def score_of(rule: Metric, aligned: AlignedDataset, side: MergedRuns, findings: 
     score = require_score(rule.name, aligned, side)
     kinds = {run.units.get(find_metric(rule.name, run.units) or "") for run in side.runs} & {"classes", "text"}
     if kinds and not rule.prediction:
-        message = f"'{rule.name}' holds the model's {kinds.pop()}. Name a statistic that compares it with the truth."
+        message = f"'{rule.name}' holds the model's {kinds.pop()}. Name a statistic that compares it with the truth, "
+        message += "or average a copy of the column."
         raise plan_error("statistic_needed", message, aligned.dataset)
     unknown = np.isin(score.values, rule.missing_values)
     if rule.is_resource:

@@ -77,7 +77,10 @@ class Hits(RankingStatistic):
     """The share of positives above the K-th highest negative. All positives share that one uncertain threshold."""
 
     def __init__(self, k: int) -> None:
-        self.k = k
+        self.k, self.needs = k, f"a positive unit, and at least {k:,} negative ones"
+
+    def linearise(self, sample: Sample) -> Linearised | None:
+        return super().linearise(sample) if np.count_nonzero(sample.columns["truth"] == 0) >= self.k else None
 
     def rates(self, positives: Floats, negatives: Floats) -> Rates:
         n_positive, n_negative, ahead = positives.sum(), negatives.sum(), _at_or_above(negatives)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evalpair.stats.arrays import Floats
-from evalpair.stats.statistics.base import Mask, Sample
+from evalpair.stats.statistics.base import Linearised, Mask, Sample
 from evalpair.stats.statistics.totals import OfTotals
 
 
@@ -71,6 +71,11 @@ class Sacrebleu(TextStatistic):
         counts = np.array(self.metric._extract_corpus_statistics(outputs, [references]), np.float64)
         self.signature = str(self.metric.get_signature())
         return counts
+
+    def linearise(self, sample: Sample) -> Linearised | None:
+        if not self.counts(sample)[:, 2].any():  # not one word or character is right, so there is no slope to follow
+            return Linearised(0.0, np.zeros(len(sample)), self.scale)
+        return super().linearise(sample)
 
 
 class Bleu(Sacrebleu):
