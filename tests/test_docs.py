@@ -18,7 +18,10 @@ PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
     "page",
     [
         "README.md",
-        *(f"docs/guides/{name}.md" for name in ("retrieval", "translation-and-speech", "link-prediction", "a-quarter")),
+        *(
+            f"docs/guides/{name}.md"
+            for name in ("retrieval", "translation-and-speech", "link-prediction", "judges", "a-quarter")
+        ),
     ],
 )
 def test_commands_print_what_the_page_shows(page, tmp_path):

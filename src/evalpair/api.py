@@ -36,6 +36,18 @@ class Comparison:
         return "\n".join(f"{row['candidate']}: {row['decision']}. {row['summary']}" for row in decisions)
 
 
+def prefer(table: Any, *, verdict: str, order: str | None = None, **options: Any) -> Comparison:
+    """Judge a candidate by pairwise verdicts: `baseline`, `candidate` or `tie`, in the column `verdict`.
+
+    `order` names the column that says which side was shown first, and lets verdicts be `A` and `B`. The delta is the
+    candidate's win rate minus one half. Other options, such as `margin` and `cluster`, are those of `compare`.
+    """
+    from evalpair.pipeline.files_job import run_job
+    from evalpair.pipeline.verdicts import VerdictsJob
+
+    return Comparison(run_job(VerdictsJob(table, verdict, order, options)))
+
+
 def compare(baseline: Any, *candidates: Any, **options: Any) -> Comparison:
     """Judge each candidate against the baseline. Inputs are paths, pandas DataFrames or Arrow tables.
 

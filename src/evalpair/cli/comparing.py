@@ -1,14 +1,18 @@
 """Commands that need no workspace."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from evalpair.cli import options
 from evalpair.cli.output import print_json, view_rows
+
+if TYPE_CHECKING:
+    from evalpair.pipeline.files_job import FilesJob
 
 EXIT_CODES = {"pass": 0, "inconclusive": 3, "fail": 4, "not_comparable": 5}
 
@@ -30,7 +34,38 @@ def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flag
 
     Exits 0 for pass, 3 inconclusive, 4 fail and 5 not comparable: the highest over the candidates.
     """
-    from evalpair.pipeline.files_job import compare_inputs
+    from evalpair.pipeline.files_job import FilesJob
+
+    _judge(FilesJob(inputs, options.rule_options(flags)), inputs, report, as_json)
+
+
+@click.command()
+@click.argument("file", type=options.any_path)
+@click.option("--verdict", required=True, metavar="COLUMN", help="The column that says baseline, candidate or tie.")
+@click.option(
+    "--order", metavar="COLUMN", help="The column that names the side shown first. Verdicts may then be A or B."
+)
+@options.key("--margin", "NUMBER")
+@options.key("--corrected-by", "COLUMN")
+@options.key("--on-missing", "fail|drop|worst_case")
+@options.key("--cluster", "COLUMN")
+@options.key("--slice", "COLUMN", "slices", multiple=True)
+@options.key("--unit", "NOUN")
+@options.key("--alpha", "NUMBER")
+@options.reading
+@click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a report: .html, .md or .json."
+)
+@options.as_json
+def prefer(file: Path, verdict: str, order: str | None, report: Path | None, as_json: bool, **flags: Any) -> None:
+    """Judge a candidate by its win rate in a table of pairwise verdicts. Exits as `compare` does."""
+    from evalpair.pipeline.verdicts import VerdictsJob
+
+    _judge(VerdictsJob(file, verdict, order, options.given(flags)), [file], report, as_json)
+
+
+def _judge(job: "FilesJob", inputs: Sequence[Path], report: Path | None, as_json: bool) -> None:
+    from evalpair.pipeline.files_job import run_job
     from evalpair.report.console import show_comparisons
     from evalpair.report.exports import format_of
     from evalpair.report.terminal import progress
@@ -40,7 +75,7 @@ def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flag
         if any(report.resolve() == path.resolve() for path in inputs):
             raise click.UsageError(f"--report would overwrite the input {report}.")
     with progress() as announce:
-        compared = compare_inputs(inputs, options.rule_options(flags), announce)
+        compared = run_job(job, announce)
         if report:
             compared.save_report(report)
     if as_json:
@@ -94,4 +129,4 @@ def schema() -> None:
     click.echo(plan_schema(), nl=False)
 
 
-COMMANDS = [compare, power, schema]
+COMMANDS = [compare, prefer, power, schema]

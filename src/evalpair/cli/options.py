@@ -142,6 +142,7 @@ rule: Decorator[Any] = together(
     key("--truth", "COLUMN|FILE"),
     key("--positive", "CLASS"),
     key("--per", "COLUMN"),
+    key("--corrected-by", "COLUMN"),
     key("--tokenize", "NAME"),
     key("--interval", "default|distribution_free|estimated"),
     key("--missing-value", "NUMBER", "missing_values", multiple=True),

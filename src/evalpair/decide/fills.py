@@ -20,7 +20,7 @@ def n_supplied(before: Verified, now: Verified) -> int | None:
     for old, new in zip(gates_before, gates_now, strict=True):
         if old.datasets != new.datasets or not old.unit_ids.equals(new.unit_ids):
             return None
-        if not np.array_equal(_clusters(old), _clusters(new)):
+        if not np.array_equal(_clusters(old), _clusters(new)) or not _has_the_same_further_columns(old, new):
             return None
         for old_part, new_part in zip(old.parts, new.parts, strict=True):
             for old_side, new_side in zip(old_part.aligned.sides, new_part.aligned.sides, strict=True):
@@ -29,6 +29,18 @@ def n_supplied(before: Verified, now: Verified) -> int | None:
                 place = new_side.model, new_part.aligned.dataset
                 supplied[place] = max(supplied.get(place, 0), found)
     return sum(supplied.values())
+
+
+def _has_the_same_further_columns(old: PairedScores, new: PairedScores) -> bool:
+    """New labels by people, or another truth or denominator for a known result, are new evidence."""
+    compared = list(zip(old.people or (), new.people or (), strict=False))
+    for before, after in zip(old.samples, new.samples, strict=False):
+        for was, now in zip(before.runs, after.runs, strict=False):
+            known = ~np.isnan(was.scores)
+            compared += [
+                (values[known], now.columns[name][known]) for name, values in was.columns.items() if name in now.columns
+            ]
+    return all(np.array_equal(was, now, equal_nan=True) for was, now in compared)
 
 
 def _clusters(pairs: PairedScores) -> np.ndarray:

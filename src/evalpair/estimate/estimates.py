@@ -170,7 +170,7 @@ class Estimate(SummarizedScores):
 
     def over_new_clusters(self) -> "Estimate | None":
         """The same estimate, bounded for clusters that the sample lacks too. That takes a range."""
-        if not (self.difference.sums.bounded and self.treated.pairs.is_mean):
+        if not (self.difference.sums.bounded and self.treated.pairs.is_mean) or self.treated.correction:
             return None
         own = replace(self.own, method="distribution_free") if self.own else None
         return replace(self, difference=replace(self.difference, method="distribution_free"), own=own)
@@ -203,6 +203,7 @@ def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> Summariz
     runs = [(one.side, one.variation) for one in treated.run_variations]
 
     sums = stats.summarize(treated.baseline, treated.candidate, **shape, **scale)
+    sums = replace(sums, support=treated.delta_range or sums.support)
     # A test for any difference at all is guaranteed by its permutation test, so its interval is only an estimate.
     has_a_limit = rule.largest_margin or rule.gain or rule.relative_limit is not None
     method = "estimated" if role == "slice" or (rule.interval == "default" and not has_a_limit) else rule.interval

@@ -36,6 +36,6 @@ def cut_slices(plan: Plan, treated: TreatedScores) -> tuple[list[Slice[Summarize
             if (piece := treated.subset(chosen)).is_defined:
                 slices.append(Slice(attribute, value, summarize_scores(plan, piece, "slice")))
             else:
-                message = f"No slice for {attribute}={value}: {pairs.rule.statistic} needs {pairs.statistic.needs}."
+                message = f"No slice for {attribute}={value}: it needs {pairs.statistic.needs or 'more labels'}."
                 findings.append(Finding("slice_skipped", "info", message, pairs.dataset))
     return slices, findings

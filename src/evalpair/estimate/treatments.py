@@ -8,6 +8,7 @@ import numpy as np
 
 from evalpair.run import Floats, Indices
 from evalpair.stats import ClusterSums, RunVariation, summarize_scores
+from evalpair.stats.correction import FEWEST_LABELS, Correction
 from evalpair.stats.statistics import Linearised, Sample
 from evalpair.stats.statistics.base import Quotient
 from evalpair.verify.pairs import PairedScores, UnitScores
@@ -41,8 +42,32 @@ class TreatedScores:
         return None if self.pairs.clusters is None else self.pairs.clusters[self.rows]
 
     @cached_property
+    def correction(self) -> Correction | None:
+        pairs = self.pairs
+        if not (pairs.people and pairs.value_range):
+            return None
+        is_graded = (pairs.baseline.missing + pairs.candidate.missing)[self.rows] == 0
+        judge = self.samples[0][0].scores, self.samples[1][0].scores
+        return Correction(judge, (pairs.people[0][self.rows], pairs.people[1][self.rows]), is_graded, pairs.value_range)
+
+    @property
+    def delta_range(self) -> tuple[float, float] | None:
+        """Where it is narrower than the difference between any two scores in `value_range`."""
+        if not self.pairs.value_range or not (self.correction or self.pairs.is_win_rate):
+            return None
+        low, high = self.pairs.value_range
+        span = 0.5 if self.pairs.is_win_rate else high - low
+        if not self.correction:
+            return -span, span
+        deltas, seen = self.candidate - self.baseline, float(self.correction.deltas[0].mean())
+        low, high = (float(deltas.mean()) + self.correction.label_weight * (end - seen) for end in (-span, span))
+        return min(low, float(deltas.min())), max(high, float(deltas.max()))
+
+    @cached_property
     def by_run(self) -> list[list[Linearised]]:
         """For each model, the runs on which the statistic is defined."""
+        if correction := self.correction:
+            return [[correction.corrected(side)] if correction.n_labels >= FEWEST_LABELS else [] for side in (0, 1)]
         return [[found for run in runs if (found := self._linearised(run))] for runs in self.samples]
 
     def _linearised(self, run: Sample) -> Linearised | None:
@@ -78,7 +103,7 @@ class TreatedScores:
     @property
     def value_range(self) -> tuple[float, float] | None:
         """The lowest and highest that a unit's score could be."""
-        if self.pairs.is_mean:
+        if self.pairs.is_mean and not self.correction:
             return self.pairs.value_range
         ends = [end for runs in self.by_run for run in runs for end in run.extremes or ()]
         seen = [float(end) for side in (self.baseline, self.candidate) for end in (side.min(), side.max())]
@@ -96,7 +121,8 @@ class TreatedScores:
 
     @cached_property
     def deltas(self) -> Floats:
-        return self.swappable[1] - self.swappable[0]
+        baseline, candidate = self.correction.judge if self.correction else self.swappable
+        return candidate - baseline
 
     @cached_property
     def baseline_at_the_limit(self) -> Floats:

@@ -36,7 +36,7 @@ class Movement:
         treated = estimate.treated
         deltas = np.where(np.abs(treated.deltas) <= estimate.sums.tolerance, 0.0, treated.deltas)
         self.baseline, self.candidate = self.baseline.copy(), self.candidate.copy()
-        if isinstance(pairs.statistic, Mean | PassRate | Accuracy):
+        if isinstance(pairs.statistic, Mean | PassRate | Accuracy) and not treated.correction:
             self.baseline[treated.rows], self.candidate[treated.rows] = treated.baseline, treated.candidate
         self.deltas[treated.rows] = deltas
         self.changes[treated.rows] = np.sign(deltas) * pairs.sign + TIE

@@ -6,6 +6,7 @@ from dataclasses import replace
 from evalpair.decide.gates import OWN_LIMITS, Gate
 from evalpair.estimate.estimates import Estimate
 from evalpair.estimate.power_targets import PowerTarget
+from evalpair.explain.judges import more_labels
 from evalpair.phrases import count, percent
 from evalpair.plan import Plan
 
@@ -17,6 +18,8 @@ def size_advice(plan: Plan, gate: Gate, can_look_again: bool) -> str | None:
     """None where the missing results would block the gate at any size."""
     analysis = gate.analysis
     assert analysis and analysis.shown
+    if (correction := analysis.shown.treated.correction) and gate.kind not in OWN_LIMITS:
+        return more_labels(correction, analysis.shown, plan.power)
     # A pass must hold in each of these ways, so the one that needs most sets the size.
     treated = [estimate for name in analysis.deciding if (estimate := analysis.estimates[name])]
     clustered = analysis.if_clustered(of_floor=gate.kind in OWN_LIMITS)

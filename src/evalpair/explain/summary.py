@@ -9,6 +9,7 @@ from evalpair.decide.looks import Standing
 from evalpair.decide.verdicts import verdict
 from evalpair.estimate.analysis import ComparisonAnalysis, MetricAnalysis
 from evalpair.estimate.estimates import Estimate
+from evalpair.explain.judges import describe_correction
 from evalpair.explain.scope import scope_sentences
 from evalpair.phrases import count, exact, listing, number, percent, span
 from evalpair.plan import Plan
@@ -32,6 +33,11 @@ def summarize(decided: Decided, costs: Sequence[CostRow]) -> str:
     if decision != NOT_COMPARABLE:
         sentences += [
             *scope_sentences(decided),
+            *(
+                describe_correction(one.shown.treated.correction)
+                for one in analyses
+                if one.shown and one.shown.treated.correction
+            ),
             *_measurably_worse(analyses, decision),
             *_since_the_first_baseline(decided.estimates),
             *_missing(analyses),

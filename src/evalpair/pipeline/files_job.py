@@ -54,7 +54,7 @@ class FilesJob(Job[Compared]):
     @cached_property
     def comparisons(self) -> list[PendingComparison]:
         plan, (baseline, *candidates), findings = _read(self._inputs, self._options)
-        return [_pending(plan, baseline, candidate, findings) for candidate in candidates]
+        return [pending_comparison(plan, baseline, candidate, findings) for candidate in candidates]
 
     def ingest(self) -> Ingested:
         return Ingested([self.comparisons.copy])
@@ -79,8 +79,12 @@ class FilesJob(Job[Compared]):
 def compare_inputs(
     inputs: Sequence[Any], options: dict[str, Any], announce: Callable[[str], None] = lambda activity: None
 ) -> Compared:
+    return run_job(FilesJob(inputs, options), announce)
+
+
+def run_job(job: FilesJob, announce: Callable[[str], None] = lambda activity: None) -> Compared:
     with LocalRunner(announce) as runner:
-        (compared,) = run_steps(FilesJob(inputs, options), runner).written
+        (compared,) = run_steps(job, runner).written
     return compared
 
 
@@ -130,7 +134,9 @@ def _with_family(plan: Plan, models: Sequence[ModelRuns]) -> Plan:
     return build(Plan, plan.model_dump(exclude_unset=True) | {"baseline": models[0].model, "candidates": candidates})
 
 
-def _pending(plan: Plan, baseline: ModelRuns, candidate: ModelRuns, findings: Sequence[Finding]) -> PendingComparison:
+def pending_comparison(
+    plan: Plan, baseline: ModelRuns, candidate: ModelRuns, findings: Sequence[Finding]
+) -> PendingComparison:
     run_ids = [sorted(run.run_id for run in side.runs) for side in (baseline, candidate)]
     inputs_hash = digest(plan.analysis_hash, run_ids)
     return PendingComparison(plan, baseline, candidate, inputs_hash, inputs_hash, findings)

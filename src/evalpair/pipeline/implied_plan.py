@@ -28,6 +28,7 @@ def implied_plan(
     given = rule.pop("direction", None)
     chosen = dict.fromkeys(metrics, ()) or _gates(models, draft, _directed(models, given))
     if not metrics:
+        chosen.pop(find_name(rule.get("corrected_by", ""), chosen) or "", None)
         _refuse_doubtful_gates(models, list(chosen), given)
     directions = _directions(models, list(chosen), given)
     rules = [

@@ -36,6 +36,9 @@ class Metric(Document):
     )
     positive: Label | None = Field(default=None, description="The positive class, where the truth isn't 0 and 1.")
     per: Text | None = Field(default=None, description="For `ratio`: the column whose total is the denominator.")
+    corrected_by: Text | None = Field(
+        default=None, description="The column of people's scores for a random part of the units, to correct a judge by."
+    )
     tokenize: Literal["13a", "intl", "zh", "char", "none"] | None = Field(
         default=None, description="For `bleu`: sacrebleu's tokenizer. Default: `13a`."
     )
@@ -145,6 +148,9 @@ class Metric(Document):
         for key, owner in (("per", "ratio"), ("tokenize", "bleu")):
             if getattr(self, key) and (self.statistic or "").lower() != owner:
                 raise ValueError(f"{key} has a meaning only with statistic {owner}")
+        is_plain_mean = self.statistic in (None, "mean") and self.weighting == "unit" and self.pool != "equal"
+        if self.corrected_by and (not is_plain_mean or self.is_resource or self.interval == "distribution_free"):
+            raise ValueError("corrected_by is for the mean of a score, with equal weights and no distribution_free")
         if len(given) > 1:
             raise ValueError(f"{' and '.join(given)} exclude each other. Keep one")
         if given and given[0] not in allowed:

@@ -162,7 +162,9 @@ class Plan(Document):
     def named_columns(self) -> list[str]:
         """The columns that the plan gives a meaning to."""
         of_metrics = [
-            name for rule in self.metrics for name in (rule.name, rule.cluster, rule.truth, rule.per, *rule.slice)
+            name
+            for rule in self.metrics
+            for name in (rule.name, rule.cluster, rule.truth, rule.per, rule.corrected_by, *rule.slice)
         ]
         others = [
             self.cluster,

@@ -23,6 +23,7 @@ from evalpair.verify.meaning import (
 )
 from evalpair.verify.merged import MergedRuns
 from evalpair.verify.pairs import DatasetPart, PairedScores, UnitScores
+from evalpair.verify.people import people_scores
 from evalpair.verify.samples import Columns, samples_of
 from evalpair.verify.scales import assumed_range, known_range, limit_findings, scale_findings
 from evalpair.verify.scores import score_of
@@ -49,7 +50,7 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
     statistic, direction = statistic_of(rule, name), direction_of(rule, runs)
     is_mean = isinstance(statistic, Mean)
     value_range = known_range(rule, runs, values) if is_mean else None
-    may_be_pass_fail = is_mean and value_range in (None, (0, 1)) and not rule.is_resource
+    may_be_pass_fail = is_mean and not rule.corrected_by and value_range in (None, (0, 1)) and not rule.is_resource
     pass_fail = may_be_pass_fail and bool(np.all((values == 0) | (values == 1)))
     value_range = (0.0, 1.0) if pass_fail else value_range
 
@@ -88,6 +89,9 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
         whole_runs=[runs for side in (0, 1) if is_mean for runs in whole_runs_of(parts, side, *rows[side])],
         statistic=statistic,
         samples=samples,
+        people=people_scores(rule, parts, (baseline, candidate), value_range or assumed, name)
+        if rule.corrected_by
+        else None,
     )
 
 

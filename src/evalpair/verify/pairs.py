@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evalpair.hashing import digest
 from evalpair.plan import Metric
 from evalpair.rows.keys import STATUSES
-from evalpair.run import OK, TEXT, TIMEOUT, Codes, Floats, Indices, Score, hash_numbers, hash_text
+from evalpair.run import OK, TEXT, TIMEOUT, VERDICTS, Codes, Floats, Indices, Score, hash_numbers, hash_text
 from evalpair.stats.statistics import Sample, Statistic
 from evalpair.verify.datasets import AlignedDataset
 
@@ -98,6 +98,7 @@ class PairedScores:
     whole_runs: Sequence[WholeRuns]
     statistic: Statistic
     samples: Sequence[ModelSamples]  # the baseline's and the candidate's; none for the mean
+    people: tuple[Floats, Floats] | None  # their scores for each model, where a judge is corrected
 
     def __len__(self) -> int:
         return len(self.baseline.means)
@@ -105,6 +106,10 @@ class PairedScores:
     @property
     def is_mean(self) -> bool:
         return not self.samples
+
+    @property
+    def is_win_rate(self) -> bool:
+        return self.parts[0].aligned.baseline.runs[0].format == VERDICTS
 
     @property
     def sign(self) -> int:
@@ -149,6 +154,7 @@ class PairedScores:
     def evidence_hash(self) -> str:
         arrays = [values for side in (self.baseline, self.candidate) for values in (side.means, side.missing)]
         arrays += [column for model in self.samples for run in model.runs for column in run.columns.values()]
+        arrays += self.people or ()
         return digest(
             hash_text(self.unit_ids), hash_numbers(*arrays, *([] if self.clusters is None else [self.clusters]))
         )

@@ -1,0 +1,61 @@
+"""People's scores for some of the units, by which a judge is corrected."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalpair.phrases import count, number
+from evalpair.plan import Metric
+from evalpair.run import Floats
+from evalpair.stats.correction import FEWEST_LABELS
+from evalpair.verify.findings import Finding, MismatchError
+from evalpair.verify.pairs import DatasetPart, UnitScores
+from evalpair.verify.scores import require_score
+
+UNLIKELY_Z = 4  # a random sample is this far from the rest once in 16,000 times
+
+
+def people_scores(
+    rule: Metric,
+    parts: Sequence[DatasetPart],
+    judge: Sequence[UnitScores],
+    value_range: tuple[float, float] | None,
+    dataset: str,
+) -> tuple[Floats, Floats]:
+    """The baseline's and the candidate's, with NaN for a unit that nobody scored."""
+    column = rule.corrected_by or ""
+
+    def mistake(code: str, message: str) -> MismatchError:
+        return MismatchError(Finding(code, "error", message, dataset, blames_plan=True, next_step=message))
+
+    baseline, candidate = (np.concatenate([_of_part(column, part, side) for part in parts]) for side in (0, 1))
+    deltas = judge[1].means - judge[0].means
+    is_graded = judge[0].missing + judge[1].missing == 0
+    is_labelled = is_graded & ~np.isnan(baseline + candidate)
+    if n_halves := int(np.count_nonzero(is_graded & (np.isnan(baseline) != np.isnan(candidate)))):
+        raise mistake("labels_unpaired", f"For {count(n_halves, 'unit')}, only one model has {column}. Label both.")
+    if is_labelled.sum() < FEWEST_LABELS:
+        raise mistake(
+            "too_few_labels",
+            f"{column} is given for {count(int(is_labelled.sum()), 'unit')}, and needs {FEWEST_LABELS}.",
+        )
+    given = np.concatenate([baseline[is_labelled], candidate[is_labelled]])
+    if not value_range or given.min() < value_range[0] or given.max() > value_range[1]:
+        raise mistake("range_needed", f"{rule.name} and {column} need one scale. Declare a `range` that holds both.")
+    sample, rest = deltas[is_labelled], deltas[is_graded & ~is_labelled]
+    if len(rest):
+        error = float(deltas[is_graded].std()) * math.sqrt(1 / len(sample) + 1 / len(rest))
+        if abs(sample.mean() - rest.mean()) > UNLIKELY_Z * error + 1e-12:
+            raise mistake(
+                "labels_not_random",
+                f"The units with {column} are no random sample: the judge's delta is {number(sample.mean())} on them "
+                f"and {number(rest.mean())} on the rest. Label a random sample, and not the queue's worst items.",
+            )
+    return baseline, candidate
+
+
+def _of_part(column: str, part: DatasetPart, side: int) -> Floats:
+    merged = part.aligned.sides[side]
+    means = UnitScores.of(require_score(column, part.aligned, merged), merged.repeats).means
+    return means if part.keep is None else means[part.keep]

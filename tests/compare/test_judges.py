@@ -1,0 +1,79 @@
+"""Pairwise verdicts, and a judge that is corrected by people's scores."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import Space, frame
+
+import evalpair
+
+N = 400
+
+
+def both_orders(verdicts_by_first):
+    return pd.concat(
+        pd.DataFrame({"id": range(N), "first": first, "winner": winner}) for first, winner in verdicts_by_first.items()
+    )
+
+
+def test_the_delta_is_the_win_rate_less_a_half_and_the_losses_are_queued():
+    table = pd.DataFrame({"id": range(N), "winner": np.resize(["candidate", "Candidate", "tie", "baseline"], N)})
+    found = evalpair.prefer(table, verdict="winner")
+    assert found.results[["delta", "wins", "ties", "losses", "verdict"]].values.tolist() == [
+        [0.125, 200, 100, 100, "superior"]
+    ]
+    assert "loss" in set(found.inspection_queue.reason)
+
+
+def test_a_judge_that_follows_position_gives_no_pass_when_rows_are_lost():
+    table = both_orders({"baseline": "A", "candidate": "A"})[30:]
+    found = evalpair.prefer(table, verdict="winner", order="first")
+    assert (found.results.n_missing[0], found.results.wins[0]) == (30, 0)
+    assert found.decisions.decision[0] != "pass"
+
+
+def test_one_fixed_order_is_refused():
+    with pytest.raises(evalpair.EvalpairError, match="both orders"):
+        evalpair.prefer(both_orders({"candidate": "A"}), verdict="winner", order="first")
+
+
+def test_an_unreadable_verdict_is_a_missing_result():
+    table = pd.DataFrame({"id": range(N), "winner": np.resize(["candidate", "garbage", "baseline", None], N)})
+    assert evalpair.prefer(table, verdict="winner").results.n_missing[0] == N // 2
+
+
+def flattered(is_labelled):
+    rng = np.random.default_rng(2)
+    old = rng.random(N) < 0.8
+    new = old & (rng.random(N) < 0.85)
+    judged = ((old, old), (new, new | (rng.random(N) < 0.7)))
+    return [frame(1 * judge, human=np.where(is_labelled, people, np.nan)) for people, judge in judged]
+
+
+def test_people_overrule_a_judge_that_flatters():
+    tables = flattered(np.arange(N) % 4 == 0)
+    assert evalpair.compare(*tables, margin=0.05).decisions.decision[0] == "pass"
+    assert evalpair.compare(*tables, margin=0.05, corrected_by="human").decisions.decision[0] != "pass"
+
+
+def test_labels_on_the_judges_gains_alone_are_refused():
+    old, new = flattered(True)
+    with pytest.raises(evalpair.EvalpairError, match="random"):
+        evalpair.compare(*flattered(new.score > old.score), margin=0.05, corrected_by="human")
+
+
+def test_more_labels_spend_a_look(tmp_path):
+    space = Space(tmp_path)
+    space.plan({"margin": 0.1, "corrected_by": "human"})
+    for look, every in enumerate((10, 5), 1):
+        for model, table in zip(("big", "small"), flattered(np.arange(N) % every == 0), strict=True):
+            space.put(model, table)
+        assert space.decide()["look"] == look
+
+
+def test_pandalm_has_the_estimate_of_ppi_py(shared):
+    table = pd.read_csv(shared / "judges/pandalm.csv")
+    words = table.j.map({0: "baseline", 0.5: "tie", 1: "candidate"})
+    verdicts = pd.DataFrame({"id": table.idx, "winner": words, "human": table.h.where(table.idx % 10 == 0)})
+    row = evalpair.prefer(verdicts, verdict="winner", corrected_by="human", cluster=False).results.iloc[0]
+    assert row.candidate_mean == pytest.approx(0.549034, abs=1e-5)
