@@ -1,9 +1,11 @@
 """Pairwise verdicts, and a judge that is corrected by people's scores."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import Space, frame
+from support import Space, frame, write
 
 import evalpair
 
@@ -77,3 +79,20 @@ def test_pandalm_has_the_estimate_of_ppi_py(shared):
     verdicts = pd.DataFrame({"id": table.idx, "winner": words, "human": table.h.where(table.idx % 10 == 0)})
     row = evalpair.prefer(verdicts, verdict="winner", corrected_by="human", cluster=False).results.iloc[0]
     assert row.candidate_mean == pytest.approx(0.549034, abs=1e-5)
+
+
+def test_a_sample_to_label_is_seeded_and_can_be_ingested_again(tmp_path):
+    space, (old, new) = Space(tmp_path), flattered(True)
+    space.plan({"margin": 0.05, "corrected_by": "human"})
+    for model, table in (("big", old), ("small", new)):
+        space.put(model, table.drop(columns="human").assign(input=table.id + " asks", output=model))
+    assert space.decide()["decision"] == "not_comparable"
+    drawn = space.cli("inspect", "--to-label", 100).stdout
+    assert drawn == space.cli("inspect", "--to-label", 100).stdout
+    sample = pd.read_csv(io.StringIO(drawn))
+    people = {"big": old.set_index("id").human, "small": new.set_index("id").human}
+    sample["human"] = [people[model][unit] for model, unit in zip(sample.model, sample.id, strict=True)]
+    write(tmp_path / "inbox" / "labels.csv", sample)
+    assert space.decide()["look"] == 1
+    expected = evalpair.compare(*flattered(old.id.isin(sample.id)), margin=0.05, corrected_by="human").results.delta[0]
+    assert space.sql("SELECT delta FROM results") == [{"delta": pytest.approx(expected)}]

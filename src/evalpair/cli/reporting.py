@@ -31,6 +31,9 @@ output_file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="Entries shown for each result.")
 @click.option("--text/--no-text", default=True, help="Show inputs and outputs.")
 @click.option("--csv", "csv_file", type=output_file, metavar="FILE", help="Export every entry, safe for spreadsheets.")
+@click.option(
+    "--to-label", type=click.IntRange(1), metavar="N", help="Instead, a CSV of N random units for people to score."
+)
 @options.as_json
 @options.workspace_folder
 def inspect(
@@ -43,20 +46,27 @@ def inspect(
     limit: int,
     text: bool,
     csv_file: Path | None,
+    to_label: int | None,
     as_json: bool,
     workspace: Workspace,
 ) -> None:
     """Show the units to open next. ID may be a candidate's name; the default is the newest comparison."""
+    from evalpair.operations.labelling import sample_to_label
     from evalpair.operations.lookup import find_decision
     from evalpair.record.in_force import DecisionsInForce
     from evalpair.report.cells import DECISION_LABELS
-    from evalpair.report.exports import queue_csv
+    from evalpair.report.exports import queue_csv, spreadsheet_csv
     from evalpair.report.queue import show_queue
     from evalpair.report.terminal import say
     from evalpair.store.commits import Store
 
     store = Store(workspace)
     decision = find_decision(store.ledger, comparison_id)
+    if to_label:
+        plan = store.ledger.plans_by_hash[decision["plan_hash"]]
+        rows = sample_to_label(store, plan, decision, to_label, dataset)
+        _write(csv_file or Path("-"), spreadsheet_csv(list(rows[0]), rows))
+        return
     queue: list[QueueRow] = store.load_comparisons([decision], ["inspection_queue"])["inspection_queue"].to_pylist()
     _check_in_queue("metric", metric, {entry["metric"] for entry in queue})
     _check_in_queue("dataset", dataset, {entry["dataset"] for entry in queue})

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,14 +46,18 @@ def render(dossiers: Sequence[Dossier], format: str) -> str:
 
 
 def queue_csv(entries: Sequence[QueueRow]) -> str:
+    rows = [{**entry, "slices": "; ".join(entry["slices"] or [])} for entry in entries]
+    return spreadsheet_csv(list(COMPARISON_VIEWS["inspection_queue"].columns), rows)
+
+
+def spreadsheet_csv(header: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
     stream = io.StringIO()
     stream.write("\N{ZERO WIDTH NO-BREAK SPACE}")  # without this mark, Excel assumes a legacy encoding
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(COMPARISON_VIEWS["inspection_queue"].columns)
-    for entry in entries:
-        cells = {**entry, "slices": "; ".join(entry["slices"] or [])}
+    writer.writerow(header)
+    for row in rows:
         writer.writerow(
-            "'" + cell if isinstance(cell, str) and _NOT_LEFT_AS_TEXT.match(cell) else cell for cell in cells.values()
+            "'" + cell if isinstance(cell, str) and _NOT_LEFT_AS_TEXT.match(cell) else cell for cell in row.values()
         )
     return stream.getvalue()
 

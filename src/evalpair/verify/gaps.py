@@ -23,7 +23,8 @@ class FilledRuns:
 
 
 def fill_gaps(runs: Sequence[Run]) -> FilledRuns:
-    if len(runs) == 1 or not any(map(_has_gaps, runs)):
+    share_a_metric = set.intersection(*(set(run.scores) for run in runs))  # if not, each is a gap in the other
+    if len(runs) == 1 or (share_a_metric and not any(map(_has_gaps, runs))):
         return FilledRuns(runs)
     combined: list[Run] = []
     n_supplied = n_timeouts = 0
