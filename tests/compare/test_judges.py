@@ -96,3 +96,21 @@ def test_a_sample_to_label_is_seeded_and_can_be_ingested_again(tmp_path):
     assert space.decide()["look"] == 1
     expected = evalpair.compare(*flattered(old.id.isin(sample.id)), margin=0.05, corrected_by="human").results.delta[0]
     assert space.sql("SELECT delta FROM results") == [{"delta": pytest.approx(expected)}]
+
+
+def test_a_lopsided_order_gives_a_judge_that_follows_position_no_gain():
+    table = pd.DataFrame(
+        {"id": range(N), "first": np.where(np.arange(N) % 5 < 3, "candidate", "baseline"), "winner": "A"}
+    )
+    assert evalpair.prefer(table, verdict="winner", order="first").results.delta[0] == pytest.approx(0)
+
+
+def test_all_ties_are_no_loss():
+    found = evalpair.prefer(pd.DataFrame({"id": range(N), "winner": "tie"}), verdict="winner", margin=0.05)
+    assert found.results.verdict[0] == "non_inferior"
+
+
+def test_labels_from_a_few_clusters_are_refused():
+    tables = [table.assign(cluster=np.arange(N) // 20) for table in flattered(np.arange(N) < 40)]
+    with pytest.raises(evalpair.EvalpairError, match="2 clusters"):
+        evalpair.compare(*tables, margin=0.05, corrected_by="human")

@@ -101,12 +101,15 @@ def test_pass_rates_match_enumeration(mark, rule, k):
 
 @pytest.mark.parametrize("k", [1, 3, 10, 100])
 def test_hits_are_the_positives_strictly_above_the_kth_negative(k):
-    """This is the Open Graph Benchmark's definition, which gives 1 with fewer than K negatives."""
+    """This is the Open Graph Benchmark's definition. With fewer than K negatives it says nothing of a model."""
     for seed in range(6):
         sample = sample_for("hits@1", seed)
         positives, negatives = (sample.scores[sample.columns["truth"] == label] for label in (1, 0))
-        expected = np.mean(positives > np.sort(negatives)[-k]) if len(negatives) >= k else 1
-        assert linearised(f"hits@{k}", sample).value == pytest.approx(expected)
+        found = linearised(f"hits@{k}", sample)
+        if len(negatives) < k:
+            assert found is None
+        else:
+            assert found.value == pytest.approx(np.mean(positives > np.sort(negatives)[-k]))
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -204,6 +204,7 @@ def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> Summariz
 
     sums = stats.summarize(treated.baseline, treated.candidate, **shape, **scale)
     sums = replace(sums, support=treated.delta_range or sums.support)
+    sums = _with_df_of_labels(sums, treated)
     # A test for any difference at all is guaranteed by its permutation test, so its interval is only an estimate.
     has_a_limit = rule.largest_margin or rule.gain or rule.relative_limit is not None
     method = "estimated" if role == "slice" or (rule.interval == "default" and not has_a_limit) else rule.interval
@@ -219,7 +220,8 @@ def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> Summariz
         difference = Bounded(distances, scaled_runs, method, alpha, rule.relative_limit * baseline_mean)
     if rule.own_limit is not None and role != "slice":
         own_runs = tuple(variation for side, variation in runs if side)
-        own = Bounded(stats.summarize_scores(treated.candidate, **shape, **scale), own_runs, rule.interval, alpha)
+        own_sums = _with_df_of_labels(stats.summarize_scores(treated.candidate, **shape, **scale), treated)
+        own = Bounded(own_sums, own_runs, rule.interval, alpha)
     if not pairs.is_mean:
         factor = 1.0 if role == "slice" else 1 + (rule.relative_limit or 0)
         difference = _of_statistic(difference, treated, [factor, 1.0])
@@ -242,6 +244,14 @@ def summarize_scores(plan: Plan, treated: TreatedScores, role: Role) -> Summariz
         permutation=Calculation("permutation", sums.n_clusters if may_sample else 0, flips),
         bootstrap=Calculation("bootstrap", sums.n_clusters, draws) if role == "shown" and sums.n_clusters > 1 else None,
     )
+
+
+def _with_df_of_labels(sums: stats.ClusterSums, treated: TreatedScores) -> stats.ClusterSums:
+    """A corrected judge's error is known only from the clusters that have labels."""
+    if not treated.correction or treated.clusters is None:
+        return sums
+    n_labelled = len(set(treated.clusters[treated.correction.is_labelled].tolist()))
+    return replace(sums, df=min(sums.df, max(1.0, n_labelled - 1)))
 
 
 def _of_statistic(bounded: Bounded, treated: TreatedScores, factors: list[float]) -> Bounded:

@@ -73,7 +73,7 @@ class TreatedScores:
     def _linearised(self, run: Sample) -> Linearised | None:
         """Ranks mean nothing across datasets, so a pool of rankings is the weighted mean of each dataset's value."""
         statistic = self.pairs.statistic
-        if statistic.reads != "ranking" or len(self.pairs.parts) == 1:
+        if statistic.reads != "ranking" or len(self.pairs.parts) < 2:
             return statistic.linearise(run)
         datasets, scores, ends = self.pairs.dataset_codes[self.rows], np.empty(len(run)), list[float]()
         for dataset in np.unique(datasets):

@@ -21,7 +21,9 @@ def describe_correction(correction: Correction) -> str:
     if alone := float(people.var()) / len(people):
         of_labels, of_judge = _variances(correction)
         ratio = math.sqrt((of_labels / len(people) + of_judge) / alone)
-        sentences.append(f"The standard error is {percent(ratio)} of what their scores alone would give.")
+        sentences.append(
+            f"Apart from any clusters, the error is {percent(ratio)} of what their scores alone would give."
+        )
     return " ".join(sentences)
 
 

@@ -18,7 +18,8 @@ def size_advice(plan: Plan, gate: Gate, can_look_again: bool) -> str | None:
     """None where the missing results would block the gate at any size."""
     analysis = gate.analysis
     assert analysis and analysis.shown
-    if (correction := analysis.shown.treated.correction) and gate.kind not in OWN_LIMITS:
+    correction = analysis.shown.treated.correction
+    if correction and correction.n_labels < correction.is_graded.sum() and gate.kind not in OWN_LIMITS:
         return more_labels(correction, analysis.shown, plan.power)
     # A pass must hold in each of these ways, so the one that needs most sets the size.
     treated = [estimate for name in analysis.deciding if (estimate := analysis.estimates[name])]

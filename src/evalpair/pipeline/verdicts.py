@@ -4,7 +4,6 @@ import math
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from evalpair.pipeline.inputs import UNNAMED_DATASET
 from evalpair.pipeline.options import sort_options
 from evalpair.plan import Layout, build
 from evalpair.readers import Source, read_frame, read_source
+from evalpair.readers.assemble import NAME_THE_REPEAT
 from evalpair.run import OK, TEXT, UNGRADED, VERDICTS, Floats, Run, Score, find_name
 from evalpair.verify import ModelRuns, PendingComparison
 from evalpair.verify.merged import MergedRuns
@@ -29,7 +29,6 @@ WIN_RATE = "win_rate"
 _SHARES = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 # What `A` and `B` give the candidate, if it was shown first.
 _BY_POSITION = {"a": 1.0, "b": 0.0}
-UNLIKELY_Z = 3
 
 
 class VerdictsJob(FilesJob):
@@ -41,15 +40,18 @@ class VerdictsJob(FilesJob):
     def comparisons(self) -> list[PendingComparison]:
         reading, general, rule = sort_options({key: value for key, value in self._options.items() if value is not None})
         people = rule.get("corrected_by")
+        if people and find_name(people, [self._verdict]):
+            raise PlanError("--corrected-by names people's verdicts, so it can't be the judge's own column.")
         if self._order:
             reading["columns"] = {**reading.get("columns", {}), "repeat": self._order}
         reading["predictions"] = dict.fromkeys(filter(None, [self._verdict, people]), "classes")
         runs = _as_two_runs(_read(self._inputs[0], build(Layout, reading)), self._verdict, self._order, people)
         rule |= {"name": WIN_RATE, "direction": "higher", "range": (0, 1), "statistic": "mean"}
+        rule |= {"pool": "equal"} if len(runs[0]) > 1 else {}  # then a bias toward a position cancels
         plan = plan_of_rules("baseline", ["candidate"], [rule], general)
         if plan.metrics[0].largest_margin >= 0.5:
             raise PlanError("A win rate can fall only 0.5 below one half. Give the margin as a share, such as 0.05.")
-        baseline, candidate = (ModelRuns(run.model, [run], []) for run in runs)
+        baseline, candidate = (ModelRuns(side[0].model, side, []) for side in runs)
         return [pending_comparison(plan, baseline, candidate, [])]
 
 
@@ -59,7 +61,8 @@ def _read(table: Any, layout: Layout) -> Run:
     else:
         reading = read_frame(table, "verdicts", UNNAMED_DATASET, layout)
     if reading.unreadable:
-        raise EvalpairError(reading.unreadable[0].message)
+        fix = "If each item was judged in both orders, name the column of the side shown first (--order COLUMN)"
+        raise EvalpairError(reading.unreadable[0].message.replace(NAME_THE_REPEAT, fix))
     if len(reading.runs) != 1:
         raise EvalpairError(
             "The table holds several models or datasets. Give the verdicts on one pair and one dataset."
@@ -67,34 +70,37 @@ def _read(table: Any, layout: Layout) -> Run:
     return reading.runs[0]
 
 
-def _as_two_runs(run: Run, verdict: str, order: str | None, people: str | None) -> list[Run]:
+def _as_two_runs(run: Run, verdict: str, order: str | None, people: str | None) -> list[list[Run]]:
+    """The baseline's runs and the candidate's. With one verdict an item, each order is a dataset."""
     merged = MergedRuns([run])
     is_first = _candidate_is_first(merged, order) if order else None
-    shares = _shares(run, verdict, is_first)
+    shares, unread = _verdict_shares(run, verdict, is_first)
     means = np.add.reduceat(shares, merged.starts) / merged.repeats
-    notes = [*_position_notes(merged, shares, is_first)] if is_first is not None else []
+    notes = [*run.notes, *(_position_notes(merged, shares, is_first) if is_first is not None else ())]
+    if unread:
+        notes.append(f"These are no verdicts, so each is a missing result: {listing(unread, 10)}.")
     if is_first is not None and merged.has_repeats:
         means[merged.repeats == 1] = np.nan  # one order alone would carry the judge's bias toward a position
-    scores = {WIN_RATE: means}
-    if people:
-        labels = _shares(run, people, is_first, may_be_numbers=True)
-        n_labels = np.add.reduceat(1.0 * ~np.isnan(labels), merged.starts)
-        scores[people] = np.add.reduceat(np.nan_to_num(labels), merged.starts) / np.where(n_labels, n_labels, np.nan)
-    judged = {find_name(name, run.attributes) for name in (verdict, people) if name}
-    attributes = {name: merged.per_unit(labels) for name, labels in run.attributes.items() if name not in judged}
-    numbers = {name: merged.attribute(name) for name in run.scores if name not in (*judged, *attributes)}
-    attributes |= {name: merged.per_unit(labels) for name, labels in numbers.items() if labels is not None}
+    scores = {WIN_RATE: means} | ({people: _peoples_shares(merged, people)} if people else {})
+    halves = {name: np.where(np.isnan(values) & (name != WIN_RATE), np.nan, 0.5) for name, values in scores.items()}
+    judged = {find_name(name, run.scores) for name in (verdict, people) if name}
+    columns = {name: merged.attribute(name) for name in (*run.attributes, *run.scores) if name not in judged}
+    attributes = {name: merged.per_unit(labels) for name, labels in columns.items() if labels is not None}
     items = run.items.take(merged.starts)
     for name in ("repeat", "output"):  # neither belongs to one model
         items = items.set_column(items.column_names.index(name), name, pa.nulls(len(items), TEXT))
-    shared = replace(run, items=items, attributes=attributes, format=VERDICTS, units={}, not_compared={})
-    halves = {name: np.where(np.isnan(values) & (name != WIN_RATE), np.nan, 0.5) for name, values in scores.items()}
-    return [
-        replace(
-            shared, model=model, notes=(*run.notes, *notes), scores={name: _score(one) for name, one in side.items()}
-        )
-        for model, side in (("baseline", halves), ("candidate", scores))
-    ]
+    datasets = {run.dataset: np.ones(len(items), bool)}
+    if is_first is not None and not merged.has_repeats and not people:  # people's scores correct that bias too
+        datasets = {"baseline first": ~is_first, "candidate first": is_first}
+
+    def of_model(model: str, side: dict[str, Floats], dataset: str, kept: np.ndarray) -> Run:
+        values = {name: _score(column[kept]) for name, column in side.items()}
+        labels = {name: column.filter(kept) for name, column in attributes.items()}
+        source = f"{run.source}#{model}"
+        return Run(model, dataset, source, VERDICTS, items.filter(kept), values, labels, notes=tuple(notes))
+
+    sides = (("baseline", halves), ("candidate", scores))
+    return [[of_model(model, side, *dataset) for dataset in datasets.items()] for model, side in sides]
 
 
 def _score(values: Floats) -> Score:
@@ -111,38 +117,50 @@ def _candidate_is_first(merged: MergedRuns, order: str) -> np.ndarray:
     return is_first
 
 
-def _shares(run: Run, column: str, is_first: np.ndarray | None, may_be_numbers: bool = False) -> Floats:
-    """The candidate's share of each row's verdict. One that can't be read is NaN."""
+def _words(run: Run, column: str) -> tuple[list[str], np.ndarray]:
+    """The column in lower case, and a mark on the rows that didn't fail."""
     if not (name := find_name(column, run.scores)):
         held = [*run.scores, *run.attributes]
         raise EvalpairError(f"{run.source} has no column '{column}'.{suggestion(column, held)}")
     given = run.attributes.get(name, pa.nulls(len(run.items), TEXT))
-    words = pc.utf8_lower(pc.fill_null(given, "")).to_pylist()
+    return pc.utf8_lower(pc.fill_null(given, "")).to_pylist(), run.scores[name].statuses == OK
+
+
+def _verdict_shares(run: Run, column: str, is_first: np.ndarray | None) -> tuple[Floats, list[str]]:
+    """The candidate's share of each row's verdict, which is NaN where it can't be read; and the words that couldn't."""
+    words, is_ok = _words(run, column)
     if is_first is None and not _BY_POSITION.keys().isdisjoint(words):
-        raise EvalpairError(
-            f"'{column}' holds A and B. Name the column that says which side was first: --order COLUMN."
-        )
-    numbers = {word for word in set(words) if may_be_numbers and re.fullmatch(r"1|0(\.\d+)?", word)}
-    known = _SHARES | {word: float(word) for word in numbers}
-    shares = np.array([known.get(word, math.nan) for word in words])
+        raise EvalpairError(f"'{column}' holds A and B. Name the column of the side shown first: --order COLUMN.")
+    shares, by_position = (np.array([known.get(word, math.nan) for word in words]) for known in (_SHARES, _BY_POSITION))
     if is_first is not None:
-        by_position = np.array([_BY_POSITION.get(word, math.nan) for word in words])
         shares = np.where(np.isnan(by_position), shares, np.where(is_first, by_position, 1 - by_position))
-    unread = sorted({word for word, share in zip(words, shares, strict=True) if word and np.isnan(share)})
-    if (may_be_numbers and unread) or (not np.any((shares == 0) | (shares == 1)) and unread):
-        held = [repr(word[:30]) for word in unread]
-        raise EvalpairError(f"'{column}' holds {listing(held)}. A verdict is baseline, candidate or tie.")
-    return np.where(run.scores[name].statuses == OK, shares, np.nan)
+    unread = [repr(word[:30]) for word in sorted(set(words) - {"", *_SHARES, *_BY_POSITION})]
+    if unread and not np.isin(shares, (0, 1)).any():
+        raise EvalpairError(f"'{column}' holds {listing(unread)}. A verdict is baseline, candidate or tie.")
+    return np.where(is_ok, shares, np.nan), unread
+
+
+def _peoples_shares(merged: MergedRuns, column: str) -> Floats:
+    """For each unit. A and B are refused, since nothing says in which order people saw the answers."""
+    words = _words(merged.runs[0], column)[0]
+    known = _SHARES | {word: float(word) for word in set(words) if re.fullmatch(r"[01]|0?\.\d+", word)}
+    if unread := sorted(set(words) - {"", *known}):
+        held = listing([repr(word[:30]) for word in unread])
+        raise EvalpairError(f"'{column}' holds {held}. Write baseline, candidate or tie, or a share from 0 to 1.")
+    shares = np.array([known.get(word, math.nan) for word in words])
+    n_labels = np.add.reduceat(1.0 * ~np.isnan(shares), merged.starts)
+    return np.add.reduceat(np.nan_to_num(shares), merged.starts) / np.where(n_labels, n_labels, np.nan)
 
 
 def _position_notes(merged: MergedRuns, shares: Floats, is_first: np.ndarray) -> Sequence[str]:
     if not merged.has_repeats:
-        if abs(is_first.sum() - len(is_first) / 2) > UNLIKELY_Z * math.sqrt(len(is_first)) / 2:
+        if len(set(is_first[~np.isnan(shares)])) < 2:
             raise EvalpairError(
-                f"The candidate was shown first in {percent(is_first.mean())} of the items, so a judge that favours a "
-                "position would favour one model. Judge each item in both orders, or choose the order at random."
+                "One side was always shown first, so a judge that favours a position would favour that model. "
+                "Judge each item in both orders, or choose the order at random."
             )
-        return []
+        to_first = float(np.nanmean(np.where(is_first, shares, 1 - shares)))
+        return [f"Each item was judged in one order. The answer shown first wins {percent(to_first)}."]
     starts = merged.starts[merged.repeats == 2]
     starts = starts[~np.isnan(shares[starts] + shares[starts + 1])]
     notes = []

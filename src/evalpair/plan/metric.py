@@ -148,6 +148,8 @@ class Metric(Document):
         for key, owner in (("per", "ratio"), ("tokenize", "bleu")):
             if getattr(self, key) and (self.statistic or "").lower() != owner:
                 raise ValueError(f"{key} has a meaning only with statistic {owner}")
+        if (self.corrected_by or "").casefold() == self.name.casefold():
+            raise ValueError("corrected_by names people's scores, so it can't be the judge's own column")
         is_plain_mean = self.statistic in (None, "mean") and self.weighting == "unit" and self.pool != "equal"
         if self.corrected_by and (not is_plain_mean or self.is_resource or self.interval == "distribution_free"):
             raise ValueError("corrected_by is for the mean of a score, with equal weights and no distribution_free")

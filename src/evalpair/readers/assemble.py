@@ -12,6 +12,8 @@ from evalpair.errors import InputError
 from evalpair.readers.credentials import masked_column
 from evalpair.run import CLUSTER, COST, ITEMS, LATENCY, OK, RESOURCES, TEXT, UNGRADED, Indices, Run, Score, Unreadable
 
+NAME_THE_REPEAT = "If these are reruns or seeds, add a `repeat` column or name one (--column repeat=seed)"
+
 Locate = Callable[[int], str]  # a row's position -> "line 7"
 TextColumn: TypeAlias = pa.Array | Sequence[str | None]
 
@@ -51,11 +53,7 @@ def assemble(
     order, repeated = sort_rows(unit_ids, repeats)
     if len(repeated):
         first, second = sorted(map(int, order[repeated[0] : repeated[0] + 2]))
-        fix = (
-            "Give each a different repeat"
-            if repeats[first].is_valid
-            else "If these are reruns or seeds, add a `repeat` column or name one (--column repeat=seed)"
-        )
+        fix = "Give each a different repeat" if repeats[first].is_valid else NAME_THE_REPEAT
         problem = f"id '{unit_ids[first]}' is also at {locate(first)}. {fix}, or name more id columns."
         raise InputError(source, problem, locate(second))
     columns = [_text(items.pop(name)).take(order) if name in items else pa.nulls(size, TEXT) for name in ITEMS.names]

@@ -1,6 +1,7 @@
 """Lining one metric up across verified datasets: its slice, clusters, scale and direction."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -73,7 +74,7 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
         findings.append(Finding("range_assumed", "info", f"{message} Declare its `range` if it has another.", name))
     samples = () if is_mean else samples_of(Columns(rule, statistic, name, parts, rows, findings))
     cluster_by, clusters, labels = cluster_units(rule.cluster or plan.cluster, parts, findings)
-    return PairedScores(
+    pairs = PairedScores(
         rule=rule,
         dataset=name,
         parts=parts,
@@ -89,10 +90,8 @@ def pair_metric(plan: Plan, rule: Metric, datasets: Sequence[AlignedDataset], fi
         whole_runs=[runs for side in (0, 1) if is_mean for runs in whole_runs_of(parts, side, *rows[side])],
         statistic=statistic,
         samples=samples,
-        people=people_scores(rule, parts, (baseline, candidate), value_range or assumed, name)
-        if rule.corrected_by
-        else None,
     )
+    return replace(pairs, people=people_scores(pairs, findings)) if rule.corrected_by else pairs
 
 
 def _typical_scale(statistic: Statistic) -> tuple[float, float] | None:

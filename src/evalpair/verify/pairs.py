@@ -98,7 +98,7 @@ class PairedScores:
     whole_runs: Sequence[WholeRuns]
     statistic: Statistic
     samples: Sequence[ModelSamples]  # the baseline's and the candidate's; none for the mean
-    people: tuple[Floats, Floats] | None  # their scores for each model, where a judge is corrected
+    people: tuple[Floats, Floats] | None = None  # their scores for each model, where a judge is corrected
 
     def __len__(self) -> int:
         return len(self.baseline.means)

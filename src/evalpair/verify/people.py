@@ -1,30 +1,23 @@
 """People's scores for some of the units, by which a judge is corrected."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from evalpair.phrases import count, number
-from evalpair.plan import Metric
 from evalpair.run import Floats
 from evalpair.stats.correction import FEWEST_LABELS
 from evalpair.verify.findings import Finding, MismatchError
-from evalpair.verify.pairs import DatasetPart, UnitScores
+from evalpair.verify.pairs import DatasetPart, PairedScores, UnitScores
 from evalpair.verify.scores import require_score
 
 UNLIKELY_Z = 4  # a random sample is this far from the rest once in 16,000 times
 
 
-def people_scores(
-    rule: Metric,
-    parts: Sequence[DatasetPart],
-    judge: Sequence[UnitScores],
-    value_range: tuple[float, float] | None,
-    dataset: str,
-) -> tuple[Floats, Floats]:
+def people_scores(pairs: PairedScores, findings: list[Finding]) -> tuple[Floats, Floats]:
     """The baseline's and the candidate's, with NaN for a unit that nobody scored."""
-    column = rule.corrected_by or ""
+    rule, parts, dataset, value_range = pairs.rule, pairs.parts, pairs.dataset, pairs.value_range
+    column, judge = rule.corrected_by or "", (pairs.baseline, pairs.candidate)
 
     def mistake(code: str, message: str) -> MismatchError:
         return MismatchError(Finding(code, "error", message, dataset, blames_plan=True, next_step=message))
@@ -40,9 +33,20 @@ def people_scores(
             "too_few_labels",
             f"{column} is given for {count(int(is_labelled.sum()), 'unit')}, and needs {FEWEST_LABELS}.",
         )
+    if pairs.clusters is not None:
+        n_seen, needed = len(np.unique(pairs.clusters[is_labelled])), min(FEWEST_LABELS, len(np.unique(pairs.clusters)))
+        if n_seen < needed:
+            raise mistake(
+                "too_few_labels", f"{column} covers {count(n_seen, 'cluster')}. Spread it over {needed} or more."
+            )
+    if n_unused := int(np.count_nonzero(~is_graded & ~np.isnan(baseline + candidate))):
+        message = f"{column} isn't used for {count(n_unused, 'unit')}, where the judge's result is missing."
+        findings.append(Finding("labels_unused", "warning", message, dataset))
     given = np.concatenate([baseline[is_labelled], candidate[is_labelled]])
     if not value_range or given.min() < value_range[0] or given.max() > value_range[1]:
-        raise mistake("range_needed", f"{rule.name} and {column} need one scale. Declare a `range` that holds both.")
+        raise mistake("range_needed", f"{rule.name} and {column} need one scale. Rescale one, and declare its `range`.")
+    if value_range[1] > 1 >= given.max():
+        raise mistake("scales_differ", f"{column} is never above 1, and {rule.name} can be. Put them on one scale.")
     sample, rest = deltas[is_labelled], deltas[is_graded & ~is_labelled]
     if len(rest):
         error = float(deltas[is_graded].std()) * math.sqrt(1 / len(sample) + 1 / len(rest))
