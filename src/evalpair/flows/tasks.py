@@ -46,17 +46,21 @@ _TASK_OF_STEP = {one.fn: one for one in (ingest, verify, summarize, permutation,
 
 
 class PrefectRunner(ExitStack):
-    """`wait_for` draws the UI's graph. `quote` keeps Prefect from searching large arguments for more edges."""
+    """`wait_for` draws the UI's graph. `quote` keeps Prefect from searching large arguments for more edges.
+
+    Prefect knows a task's result by its address. A list can reuse that of a step's freed result, and so draw a false
+    edge. No step returns a tuple.
+    """
 
     def __init__(self, dask: str | None, announce: Callable[[str], None]) -> None:
         super().__init__()
         self._dask, self._announce = dask, announce
 
     def run(self, step: Callable[[*Arguments], Result], *arguments: *Arguments, after: After = ()) -> StepRun[Result]:
-        return _TASK_OF_STEP[step](*map(quote, arguments), wait_for=list(after), return_state=True)
+        return _TASK_OF_STEP[step](*map(quote, arguments), wait_for=tuple(after), return_state=True)
 
     def start(self, step: Callable[[*Arguments], Result], *arguments: *Arguments, after: After = ()) -> StepRun[Result]:
-        return _TASK_OF_STEP[step].submit(*map(quote, arguments), wait_for=list(after))
+        return _TASK_OF_STEP[step].submit(*map(quote, arguments), wait_for=tuple(after))
 
     def evaluator(self) -> Evaluate:
         return partial(_evaluate_on_dask, self._dask_client) if self._dask else evaluate_here
