@@ -46,21 +46,17 @@ _TASK_OF_STEP = {one.fn: one for one in (ingest, verify, summarize, permutation,
 
 
 class PrefectRunner(ExitStack):
-    """`wait_for` draws the UI's graph. `quote` keeps Prefect from searching large arguments for more edges.
-
-    Prefect knows a task's result by its address. A list can reuse that of a step's freed result, and so draw a false
-    edge. No step returns a tuple.
-    """
+    """`wait_for` draws the UI's graph. `quote` keeps Prefect from searching large arguments for more edges."""
 
     def __init__(self, dask: str | None, announce: Callable[[str], None]) -> None:
         super().__init__()
         self._dask, self._announce = dask, announce
 
     def run(self, step: Callable[[*Arguments], Result], *arguments: *Arguments, after: After = ()) -> StepRun[Result]:
-        return _TASK_OF_STEP[step](*map(quote, arguments), wait_for=tuple(after), return_state=True)
+        return _TASK_OF_STEP[step](*map(quote, arguments), wait_for=_upstream(after), return_state=True)
 
     def start(self, step: Callable[[*Arguments], Result], *arguments: *Arguments, after: After = ()) -> StepRun[Result]:
-        return _TASK_OF_STEP[step].submit(*map(quote, arguments), wait_for=tuple(after))
+        return _TASK_OF_STEP[step].submit(*map(quote, arguments), wait_for=_upstream(after))
 
     def evaluator(self) -> Evaluate:
         return partial(_evaluate_on_dask, self._dask_client) if self._dask else evaluate_here
@@ -77,6 +73,11 @@ class PrefectRunner(ExitStack):
         local = {"cluster_kwargs": {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}}
         options: dict[str, Any] = local if self._dask == "local" else {"address": self._dask}
         return self.enter_context(DaskTaskRunner(**options)).client
+
+
+def _upstream(after: After) -> Any:
+    """Prefect knows a result by its address, so a new list that reuses a freed result's would draw a false edge."""
+    return after[0] if len(after) == 1 else list(after)
 
 
 def _evaluate_on_dask(client: Any, calls: Sequence[Callable[[], Any]]) -> list[Any]:
