@@ -58,7 +58,7 @@ def compare(baseline: Any, *candidates: Any, **options: Any) -> Comparison:
 
     Bad input raises EvalpairError. Runs that don't line up give the decision `not_comparable`.
     """
-    from evalpair.pipeline.files_job import compare_inputs
+    from evalpair.pipeline.files_job import FilesJob, run_job
     from evalpair.stats.statistics import FUNCTION
     from evalpair.stats.statistics.function import UserFunction
 
@@ -67,7 +67,7 @@ def compare(baseline: Any, *candidates: Any, **options: Any) -> Comparison:
     token = FUNCTION.set(UserFunction(function) if function else None)
     try:
         return Comparison(
-            compare_inputs([baseline, *listed], options | ({"statistic": "function"} if function else {}))
+            run_job(FilesJob([baseline, *listed], options | ({"statistic": "function"} if function else {})))
         )
     finally:
         FUNCTION.reset(token)

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 EXIT_CODES = {"pass": 0, "inconclusive": 3, "fail": 4, "not_comparable": 5}
 
+report_file = click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a report: .html, .md or .json."
+)
+
 
 @click.command(cls=options.RangeCommand)
 @click.argument("inputs", nargs=-1, required=True, type=options.any_path, metavar="BASELINE CANDIDATE...")
@@ -25,9 +29,7 @@ EXIT_CODES = {"pass": 0, "inconclusive": 3, "fail": 4, "not_comparable": 5}
 @options.key("--resamples", "N")
 @options.key("--seed", "N")
 @options.reading
-@click.option(
-    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a report: .html, .md or .json."
-)
+@report_file
 @options.as_json
 def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flags: Any) -> None:
     """Judge candidates against a baseline, from files or folders.
@@ -53,9 +55,7 @@ def compare(inputs: tuple[Path, ...], report: Path | None, as_json: bool, **flag
 @options.key("--unit", "NOUN")
 @options.key("--alpha", "NUMBER")
 @options.reading
-@click.option(
-    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a report: .html, .md or .json."
-)
+@report_file
 @options.as_json
 def prefer(file: Path, verdict: str, order: str | None, report: Path | None, as_json: bool, **flags: Any) -> None:
     """Judge a candidate by its win rate in a table of pairwise verdicts. Exits as `compare` does."""

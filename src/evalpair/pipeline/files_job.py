@@ -76,12 +76,6 @@ class FilesJob(Job[Compared]):
         return Compared(first.plan, tables.concatenate(decided), runs)
 
 
-def compare_inputs(
-    inputs: Sequence[Any], options: dict[str, Any], announce: Callable[[str], None] = lambda activity: None
-) -> Compared:
-    return run_job(FilesJob(inputs, options), announce)
-
-
 def run_job(job: FilesJob, announce: Callable[[str], None] = lambda activity: None) -> Compared:
     with LocalRunner(announce) as runner:
         (compared,) = run_steps(job, runner).written

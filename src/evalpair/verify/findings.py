@@ -33,5 +33,10 @@ def name_units(unit_ids: pa.Array) -> str:
     return f"{count(len(unit_ids), 'unit')} ({listing(unit_ids[:5].to_pylist(), total=len(unit_ids))})"
 
 
+def plan_mistake(code: str, message: str, dataset: str) -> Finding:
+    """An error in the plan or the command, whose message says how to correct it."""
+    return Finding(code, "error", message, dataset, blames_plan=True, next_step=message)
+
+
 def plan_error(code: str, message: str, dataset: str) -> MismatchError:
     return MismatchError(Finding(code, "error", message, dataset, blames_plan=True))

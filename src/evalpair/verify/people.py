@@ -7,7 +7,7 @@ import numpy as np
 from evalpair.phrases import count, number
 from evalpair.run import Floats
 from evalpair.stats.correction import FEWEST_LABELS
-from evalpair.verify.findings import Finding, MismatchError
+from evalpair.verify.findings import Finding, MismatchError, plan_mistake
 from evalpair.verify.pairs import DatasetPart, PairedScores, UnitScores
 from evalpair.verify.scores import require_score
 
@@ -20,7 +20,7 @@ def people_scores(pairs: PairedScores, findings: list[Finding]) -> tuple[Floats,
     column, judge = rule.corrected_by or "", (pairs.baseline, pairs.candidate)
 
     def mistake(code: str, message: str) -> MismatchError:
-        return MismatchError(Finding(code, "error", message, dataset, blames_plan=True, next_step=message))
+        return MismatchError(plan_mistake(code, message, dataset))
 
     baseline, candidate = (np.concatenate([_of_part(column, part, side) for part in parts]) for side in (0, 1))
     deltas = judge[1].means - judge[0].means

@@ -9,14 +9,14 @@ import pyarrow.compute as pc
 
 from evalpair.phrases import count, listing
 from evalpair.plan import Metric
-from evalpair.run import OK, TEXT, TRUTH, Floats, Indices, Score, find_metric
+from evalpair.run import OK, PER, TEXT, TRUTH, TRUTH_OF, Floats, Indices, Score, find_metric
 from evalpair.stats.statistics import Sample, Statistic
 from evalpair.stats.statistics.classes import OfPositiveClass
 from evalpair.stats.statistics.function import MOST_UNITS
 from evalpair.stats.statistics.mean import PassRate
 from evalpair.stats.statistics.ranking import Auc
 from evalpair.stats.statistics.text import TextStatistic
-from evalpair.verify.findings import Finding, MismatchError
+from evalpair.verify.findings import Finding, MismatchError, plan_mistake
 from evalpair.verify.merged import MergedRuns
 from evalpair.verify.pairs import DatasetPart, ModelSamples
 from evalpair.verify.scores import require_score
@@ -35,7 +35,7 @@ class Columns:
     findings: list[Finding]  # lesser findings are appended
 
     def mistake(self, code: str, message: str) -> MismatchError:
-        return MismatchError(Finding(code, "error", message, self.dataset, blames_plan=True, next_step=message))
+        return MismatchError(plan_mistake(code, message, self.dataset))
 
     def model(self, side: int) -> str:
         return self.parts[0].aligned.sides[side].model
@@ -116,7 +116,7 @@ def _truth(columns: Columns) -> pa.Array:
     for part in columns.parts:
         aligned = part.aligned
         # Where `truth` names a file, or the column that has the role, the reader has already found it.
-        names = [rule.truth or f"{TRUTH}.{rule.name}", TRUTH]
+        names = [rule.truth or TRUTH_OF + rule.name, TRUTH]
         labels, disputed = next(
             (found for name in names if (found := aligned.labels(name))[0] is not None), (None, None)
         )
@@ -212,7 +212,7 @@ def _numbers(columns: Columns, truth: pa.Array) -> Floats:
 
 
 def _per(columns: Columns, side: int) -> Floats:
-    name, pieces = columns.rule.per or f"per.{columns.rule.name}", []
+    name, pieces = columns.rule.per or PER + columns.rule.name, []
     for part, merged, kept in columns.of_rows(side):
         if not columns.rule.per and not merged.score(name):
             raise columns.mistake(

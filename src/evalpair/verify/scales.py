@@ -1,6 +1,7 @@
 """Are both runs, and the plan's limits, on one scale?"""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from evalpair.phrases import exact, number
 from evalpair.plan import Metric
 from evalpair.plan.names import metric_title
 from evalpair.run import Floats, Run, find_metric
-from evalpair.verify.findings import Finding
+from evalpair.verify.findings import Finding, plan_mistake
 
 Range = tuple[float, float]
 
@@ -58,8 +59,7 @@ def scale_findings(
 def limit_findings(rule: Metric, value_range: Range | None, values: Floats, dataset: str) -> Iterator[Finding]:
     """A declared range was checked against the limits when the plan was read."""
 
-    def mistake(code: str, message: str) -> Finding:
-        return Finding(code, "error", message, dataset, blames_plan=True, next_step=message)
+    mistake = partial(plan_mistake, dataset=dataset)
 
     if rule.range and rule.statistic in (None, "mean"):
         return
